@@ -1,0 +1,1 @@
+"""Structural condition assessment from photos, as a plugin for MMSegmentation."""

@@ -1,0 +1,1 @@
+"""Data sets, label readers, transforms and rendered scenes."""

@@ -1,0 +1,34 @@
+"""Progress bars, and work spread over all cores under one."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from typing import TypeVar
+
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def usable_cores() -> int:
+    """The cores this process may run on, which under Slurm are fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
+    """Show a bar on stderr once the work has taken a second; in a log file, update it rarely."""
+    interval = 0.1 if os.isatty(2) else 10.0
+    yield from tqdm(items, desc=description, total=total, delay=1.0, mininterval=interval)
+
+
+def map_on_all_cores(
+    function: Callable[[Item], Result], items: Sequence[Item], description: str, *, processes: bool = False
+) -> list[Result]:
+    """``function`` of each item, in order. Threads suit decoding; ``processes`` suit work that holds the GIL."""
+    workers = max(1, min(usable_cores(), len(items)))
+    pool = ProcessPoolExecutor(workers) if processes else ThreadPoolExecutor(workers)
+    try:
+        return list(track(pool.map(function, items), description, len(items)))
+    finally:
+        pool.shutdown(cancel_futures=True)
