@@ -14,7 +14,7 @@ from mmseg_shm.datasets.synthetic.viaduct import SIDES, Component, Viaduct
 Pose = tuple[Point, Point]  # the camera's position and its target
 
 EYE_HEIGHT = 1.5
-COLUMN_PREFERENCE = 2.5  # a beam fills a close-up, so fewer are taken of beams
+COLUMN_PREFERENCE = 5.0  # a beam fills a close-up, so fewer are taken of beams
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def _over_the_tracks(rng: np.random.Generator, viaduct: Viaduct, scene: Scene) -
 
 
 def _from_afar(rng: np.random.Generator, viaduct: Viaduct, scene: Scene) -> Pose:
-    distance = rng.uniform(16, 32)
+    distance = rng.uniform(18, 34)
     position = (
         distance * rng.uniform(-1.2, 1.2),
         _side(rng) * distance,
@@ -53,7 +53,7 @@ def _from_afar(rng: np.random.Generator, viaduct: Viaduct, scene: Scene) -> Pose
 def _alongside(rng: np.random.Generator, viaduct: Viaduct, scene: Scene) -> Pose:
     side, heading = _side(rng), _side(rng)
     x = -heading * rng.uniform(0.3, 1.6) * viaduct.bay
-    position = (x, side * rng.uniform(7.0, 11.0), rng.uniform(EYE_HEIGHT, viaduct.soffit - 1.5))
+    position = (x, side * rng.uniform(8.0, 12.0), rng.uniform(EYE_HEIGHT, viaduct.soffit - 1.5))
     return position, (x + heading * rng.uniform(2, 8), side * viaduct.row_offset, viaduct.soffit * 0.65)
 
 
