@@ -7,7 +7,10 @@ import numpy as np
 from mmseg_shm.datasets.synthetic.camera import Point
 from mmseg_shm.datasets.synthetic.materials import Material
 
+Span = tuple[float, float]
+
 X, Y, Z = range(3)
+SIDES = (-1, 1)
 # The world axes that serve as (u, v) on a face normal to x, y or z. On an upright face, v is the height.
 FACE_AXES = ((Y, Z), (X, Z), (X, Y))
 
@@ -92,6 +95,10 @@ class Box:
         """The first copy that a ray at ``x`` has not yet left behind: the only one it can hit first."""
         gap = np.float32(self.pitch - (self.high[X] - self.low[X]))
         return np.floor((x - self.low[X] + ascending * gap) / self.pitch).clip(0, self.count - 1)
+
+
+def around(middle: float, width: float) -> Span:
+    return middle - width / 2, middle + width / 2
 
 
 def _crossing(

@@ -9,7 +9,7 @@ from enum import IntFlag
 import numpy as np
 
 from mmseg_shm.datasets.synthetic.boxes import Face
-from mmseg_shm.datasets.synthetic.materials import Surface, blend, rgb
+from mmseg_shm.datasets.synthetic.materials import Material, Surface, blend, rgb
 from mmseg_shm.datasets.synthetic.noise import ramp
 
 CRACK_WIDTHS = (0.004, 0.014)  # gaping, so that small pictures still show them
@@ -51,16 +51,23 @@ class Crack:
         start = host.low[course] + rng.random() * (host.size[course] - extent)
         along = np.linspace(start, start + extent, int(extent / CRACK_STEP) + 2)
 
-        # A heading, a slow bend and a quick jitter.
-        slopes = (
-            rng.normal(0, 0.35) + rng.normal(0, 0.08, along.size).cumsum() + rng.normal(0, 0.55, along.size)
-        )
-        drift = (slopes * CRACK_STEP).cumsum()
+        drift = _wander(rng, rng.normal(0, 0.35), along.size)
         room = host.size[1 - course]
         drift = (drift - drift.min()) * min(1.0, room / np.ptp(drift))
         aside = host.low[1 - course] + rng.random() * (room - drift.max()) + drift
         path = np.stack([aside, along] if course else [along, aside], axis=1)
         return cls(host, path, course, rng.uniform(*CRACK_WIDTHS))
+
+    @classmethod
+    def between(cls, rng: np.random.Generator, host: Face, ends: np.ndarray, width: float) -> "Crack":
+        """A ragged line that joins ``ends``, (2, 2) points in (u, v), and stays on its host."""
+        extent = np.ptp(ends, axis=0)
+        course = int(np.argmax(extent))
+        start, end = ends[np.argsort(ends[:, course])]
+        path = np.linspace(start, end, int(extent[course] / CRACK_STEP) + 2)
+        drift = _wander(rng, 0.0, len(path))
+        path[:, 1 - course] += drift - np.linspace(drift[0], drift[-1], len(path))
+        return cls(host, path.clip(host.low, host.high), course, width)
 
     @property
     def length(self) -> float:
@@ -87,6 +94,12 @@ class Crack:
         return albedo * darkening, cracked * Mark.CRACK.value
 
 
+def _wander(rng: np.random.Generator, heading: float, steps: int) -> np.ndarray:
+    """How far aside a crack is after each step: the slope ``heading``, a slow bend and a quick jitter."""
+    slopes = heading + rng.normal(0, 0.08, steps).cumsum() + rng.normal(0, 0.55, steps)
+    return (slopes * CRACK_STEP).cumsum()
+
+
 @dataclass(frozen=True)
 class Rebar:
     """Parallel bars along ``course`` (0 for u, 1 for v), one of them through the middle of their spall."""
@@ -104,12 +117,15 @@ class Spall:
     centre: tuple[float, float]
     outline: np.ndarray
     rebar: Rebar | None
+    substrate: Material | None = None  # what lies under paint or plaster
 
     @classmethod
-    def random(cls, rng: np.random.Generator, host: Face, *, exposes_rebar: bool) -> "Spall":
+    def random(
+        cls, rng: np.random.Generator, host: Face, *, exposes_rebar: bool, scale: float = 1.0
+    ) -> "Spall":
         """A ragged oval that lies wholly on its host, longer along the member, as its bars are."""
         course = int(np.argmax(host.size))
-        breadth = rng.uniform(0.35, 0.7)
+        breadth = scale * rng.uniform(0.35, 0.7)
         length = breadth * rng.uniform(1.1, 2.2)
         size = np.minimum((breadth, length) if course else (length, breadth), host.size)
 
@@ -152,7 +168,8 @@ class Spall:
         # Light comes from above, so the upper rim overhangs a shadow and the lower one shines.
         rim = ramp(reach - radius, 2 * SPALL_RIM, 0) * (0.55 + 0.9 * np.sin(angle))
         roughness = 0.3 * surface.mottle(0.035) + 0.17 * surface.mottle(0.14)
-        broken = albedo * rgb(AGGREGATE) * np.exp(roughness - rim)
+        bared = self.substrate.albedo(surface) if self.substrate else albedo
+        broken = bared * rgb(AGGREGATE) * np.exp(roughness - rim)
         marks = spalled * Mark.SPALL.value
 
         if self.rebar:

@@ -97,6 +97,26 @@ class Concrete:
 
 
 @dataclass(frozen=True)
+class Brickwork:
+    """Bricks in running bond."""
+
+    colour: Colour
+    mortar: Colour = (0.42, 0.4, 0.36)
+    brick: tuple[float, float] = (0.3, 0.11)  # in u and v, with one joint
+    joint: float = 0.016
+
+    def albedo(self, surface: Surface) -> np.ndarray:
+        length, height = self.brick
+        stagger = np.floor(surface.v / height) * (length / 2)
+        joints = np.maximum(
+            surface.stripes(surface.u + stagger, length, self.joint),
+            surface.stripes(surface.v, height, self.joint),
+        )
+        firing = np.exp(0.22 * surface.mottle(length, stretch=height / length))
+        return blend(rgb(self.colour) * firing, rgb(self.mortar), joints)
+
+
+@dataclass(frozen=True)
 class Terrain:
     """Grass with patches of bare earth. ``bareness`` runs from -2 (a meadow) to 2 (a yard)."""
 

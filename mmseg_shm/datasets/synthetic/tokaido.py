@@ -6,21 +6,27 @@ from enum import IntEnum
 from functools import lru_cache, partial, reduce
 from pathlib import Path, PureWindowsPath
 
-import cv2
 import numpy as np
 
 from mmseg_shm.datasets.synthetic.camera import Camera
 from mmseg_shm.datasets.synthetic.concrete_wall import render_concrete_wall
 from mmseg_shm.datasets.synthetic.defects import Mark
+from mmseg_shm.datasets.synthetic.output import (
+    check_not_negative,
+    check_width,
+    claim_folder,
+    photo_height,
+    quantised_depth,
+    write_photo,
+)
 from mmseg_shm.datasets.synthetic.render import Frame, Scene, render
 from mmseg_shm.datasets.synthetic.viaduct import Component, Viaduct
 from mmseg_shm.datasets.synthetic.viaduct_views import view_of
-from mmseg_shm.errors import InputError
-from mmseg_shm.files import atomic_path, write_text
+from mmseg_shm.files import write_text
+from mmseg_shm.images import write_picture
 from mmseg_shm.progress import map_on_all_cores
 
 BLOCK = 3  # photo pixels to a label pixel, each way
-WIDTH_STEP, MAX_WIDTH = 16 * BLOCK, 7680
 UNLABELLED = 0
 # Of the nine photo pixels in a block. Cracks and bars are thinner than a block, so they need fewer.
 CLEAR_MAJORITY, ENOUGH_REBAR, ENOUGH_CRACK = 6, 4, 2
@@ -49,8 +55,9 @@ def write_tokaido(
         width: of the 16:9 photos. Labels and depth are a third as wide.
         seed: with the scene and frame numbers, it alone decides what a frame shows.
     """
-    _check_numbers(width, scenes=scenes, frames=frames, test_scenes=test_scenes, textures=textures, seed=seed)
-    _claim(root)
+    check_width(width, BLOCK)
+    check_not_negative(scenes=scenes, frames=frames, test_scenes=test_scenes, textures=textures, seed=seed)
+    claim_folder(root)
 
     def photos(split: str, numbers: range) -> list[_ViaductPhoto]:
         return [_ViaductPhoto(split, scene, frame) for scene in numbers for frame in range(frames)]
@@ -84,7 +91,9 @@ def viaduct_shot(seed: int, scene: int, frame: int, width: int) -> tuple[Camera,
     view = view_of(scene, frame)
     position, target = view.pose(rng, *viaduct_scene(seed, scene))
     focal_mm = round(rng.uniform(*view.focal_mm), 1)
-    return Camera(position, target, focal_mm, width, _height(width)), view.exposure * rng.uniform(0.8, 1.25)
+    return Camera(position, target, focal_mm, width, photo_height(width)), view.exposure * rng.uniform(
+        0.8, 1.25
+    )
 
 
 def component_labels(frame: Frame) -> np.ndarray:
@@ -111,8 +120,7 @@ def damage_labels(frame: Frame) -> np.ndarray:
 def encoded_depth(frame: Frame) -> np.ndarray:
     """(H / 3, W / 3) uint16: the depth at each block's centre, clipped to the format's range."""
     metres = frame.depth[BLOCK // 2 :: BLOCK, BLOCK // 2 :: BLOCK]
-    fraction = ((metres - NEAREST_DEPTH) / (FARTHEST_DEPTH - NEAREST_DEPTH)).clip(0, 1)
-    return np.rint(fraction * np.iinfo(np.uint16).max).astype(np.uint16)
+    return quantised_depth(metres, NEAREST_DEPTH, FARTHEST_DEPTH, np.uint16)
 
 
 @dataclass(frozen=True)
@@ -131,10 +139,10 @@ class _ViaductPhoto:
             f"synthetic/{self.split}/labdmg/{name}.bmp": damage_labels,
             f"synthetic/{self.split}/depth/{name}.png": encoded_depth,
         }
-        _save(root / photo, frame.photo)
+        write_photo(root / photo, frame.photo)
         if self.split == "train":
             for path, derive in labels.items():
-                _save(root / path, derive(frame))
+                write_picture(root / path, derive(frame))
         view = view_of(self.scene, self.frame)
         facts = (camera.focal_mm, view.shows_components, view.shows_damage)
         return [*map(_as_listed, (photo, *labels)), *map(str, facts)]
@@ -147,44 +155,18 @@ class _TexturePhoto:
 
     def write(self, root: Path, width: int, seed: int) -> list[str]:
         rng = np.random.default_rng([seed, TEXTURE_STREAM, self.number])
-        frame = render_concrete_wall(rng, width, _height(width))
+        frame = render_concrete_wall(rng, width, photo_height(width))
         photo = f"images_puretex/image_{self.number}.png"
         label = f"synthetic_puretex/labdmg/image_{self.number}.bmp"
-        _save(root / photo, frame.photo)
+        write_photo(root / photo, frame.photo)
         if self.split == "train":
-            _save(root / label, damage_labels(frame))
+            write_picture(root / label, damage_labels(frame))
         return [_as_listed(photo), _as_listed(label)]
 
 
 def _write(job: _ViaductPhoto | _TexturePhoto, root: Path, width: int, seed: int) -> list[str]:
     """Write one photo and its labels, and return the fields of its csv row."""
     return job.write(root, width, seed)
-
-
-def _check_numbers(width: int, **counts: int) -> None:
-    if width % WIDTH_STEP or not WIDTH_STEP <= width <= MAX_WIDTH:
-        raise InputError(
-            f"The width is {width}, but must be a multiple of {WIDTH_STEP} from {WIDTH_STEP} to {MAX_WIDTH}, "
-            "so that the 16:9 photos and their labels, a third the size, have whole pixels. Try 384 or 1920."
-        )
-    for name, count in counts.items():
-        if count < 0:
-            raise InputError(f"{name} is {count}, but must be 0 or more.")
-
-
-def _claim(root: Path) -> None:
-    try:
-        if root.exists() and (not root.is_dir() or any(root.iterdir())):
-            raise InputError(
-                f"{root} exists and is not an empty folder. Choose a new folder, or delete this one."
-            )
-        root.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write to {root}: {error.strerror}. Choose another folder.") from error
-
-
-def _height(width: int) -> int:
-    return width * 9 // 16
 
 
 def _votes(mask: np.ndarray) -> np.ndarray:
@@ -195,12 +177,3 @@ def _votes(mask: np.ndarray) -> np.ndarray:
 
 def _as_listed(path: str) -> str:
     return f".\\{PureWindowsPath(path)}"
-
-
-def _save(path: Path, image: np.ndarray) -> None:
-    """Write grey or RGB pixels. OpenCV's default PNG settings are its fastest."""
-    _, encoded = cv2.imencode(
-        path.suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
-    )
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(encoded.tobytes())

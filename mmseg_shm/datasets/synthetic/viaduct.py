@@ -6,15 +6,13 @@ from enum import IntEnum
 
 import numpy as np
 
-from mmseg_shm.datasets.synthetic.boxes import Box, Face, X, Y, Z
+from mmseg_shm.datasets.synthetic.boxes import SIDES, Box, Face, Span, X, Y, Z, around
 from mmseg_shm.datasets.synthetic.daylight import Daylight
 from mmseg_shm.datasets.synthetic.defects import Crack, Defect, Spall
-from mmseg_shm.datasets.synthetic.materials import Concrete, Material, Speckled, Terrain, Windowed
+from mmseg_shm.datasets.synthetic.landscape import landscape
+from mmseg_shm.datasets.synthetic.materials import Concrete, Material, Speckled
 from mmseg_shm.datasets.synthetic.render import Scene
 
-Span = tuple[float, float]
-
-SIDES = (-1, 1)
 BAYS_EACH_WAY = 40
 DAMAGED_BAYS = range(-2, 2)  # the stretch under inspection; bay i starts at column i
 SLAB_THICKNESS = 0.3
@@ -26,8 +24,6 @@ RAIL_WIDTH, RAIL_HEIGHT = 0.13, 0.17
 SLEEPER_LENGTH, SLEEPER_WIDTH, SLEEPER_HEIGHT, SLEEPER_PITCH = 2.0, 0.2, 0.02, 0.8
 POLE_WIDTH, POLE_HEIGHT = 0.3, 7.0
 WIRE_WIDTH, WIRE_HEIGHT = 0.05, 6.0
-GROUND_RADIUS = 600.0
-BUILDING_SETBACK = (55.0, 160.0)  # beyond every camera
 
 
 class Component(IntEnum):
@@ -80,14 +76,14 @@ class Viaduct:
     def scene(self, rng: np.random.Generator) -> Scene:
         """This viaduct with random materials, damage, surroundings and weather."""
         concrete = Concrete.random(rng)
-        across = _around(0, 2 * self.half_width)
+        across = around(0, 2 * self.half_width)
         slab = self._continuous(across, (self.soffit, self.deck), concrete, Component.SLAB)
         structure = [slab, *self._frame(concrete), *self._parapets(concrete), *self._poles(rng)]
         boxes = (
             *(replace(box, casts_shadow=True) for box in structure),
             *self._wires(),
             *self._tracks(rng),
-            *_landscape(rng),
+            *landscape(rng, Component.NON_BRIDGE),
         )
         return Scene(boxes, self._damage(rng), Daylight.random(rng), Component.NON_BRIDGE, roof=slab)
 
@@ -101,24 +97,24 @@ class Viaduct:
     ) -> Box:
         """A member every ``pitch`` metres, one of them at x = 0."""
         each_way = int(BAYS_EACH_WAY * self.bay / pitch)
-        x = _around(-each_way * pitch, width)
+        x = around(-each_way * pitch, width)
         return Box((x[0], y[0], z[0]), (x[1], y[1], z[1]), material, label, 2 * each_way + 1, pitch)
 
     def _frame(self, concrete: Concrete) -> Iterator[Box]:
         beam_z = (self.soffit - self.beam_depth, self.soffit)
-        between_rows = _around(0, 2 * self.row_offset)
+        between_rows = around(0, 2 * self.row_offset)
         yield self._repeated(self.beam_width, self.bay, between_rows, beam_z, concrete, Component.BEAM)
         for side in SIDES:
             row = side * self.row_offset
-            yield self._continuous(_around(row, self.beam_width), beam_z, concrete, Component.BEAM)
-            y = _around(row, self.column_width)
+            yield self._continuous(around(row, self.beam_width), beam_z, concrete, Component.BEAM)
+            y = around(row, self.column_width)
             yield self._repeated(self.column_width, self.bay, y, (0, self.soffit), concrete, Component.COLUMN)
 
     def _parapets(self, concrete: Concrete) -> Iterator[Box]:
         panels = replace(concrete, weathering=concrete.weathering + 0.3, panel=(1.0, 100.0))
         for side in SIDES:
             # Set back from the edge, so that the slab shows as a ledge.
-            y = _around(side * (self.half_width - PARAPET_THICKNESS), PARAPET_THICKNESS)
+            y = around(side * (self.half_width - PARAPET_THICKNESS), PARAPET_THICKNESS)
             z = (self.deck, self.deck + self.parapet_height)
             yield self._continuous(y, z, panels, Component.NON_STRUCTURAL)
 
@@ -129,17 +125,15 @@ class Viaduct:
         offset = self.half_width - 2 * PARAPET_THICKNESS - POLE_WIDTH / 2
         pitch, top = self.bays_per_pole * self.bay, self.deck + POLE_HEIGHT
         for side in SIDES:
-            y = _around(side * offset, POLE_WIDTH)
+            y = around(side * offset, POLE_WIDTH)
             yield self._repeated(POLE_WIDTH, pitch, y, (self.deck, top), steel, Component.NON_STRUCTURAL)
-        z = _around(self.deck + WIRE_HEIGHT + POLE_WIDTH / 3, 2 * POLE_WIDTH / 3)
-        yield self._repeated(
-            POLE_WIDTH / 2, pitch, _around(0, 2 * offset), z, steel, Component.NON_STRUCTURAL
-        )
+        z = around(self.deck + WIRE_HEIGHT + POLE_WIDTH / 3, 2 * POLE_WIDTH / 3)
+        yield self._repeated(POLE_WIDTH / 2, pitch, around(0, 2 * offset), z, steel, Component.NON_STRUCTURAL)
 
     def _wires(self) -> Iterator[Box]:
         copper = Speckled((0.05, 0.055, 0.05))
         for side in SIDES:
-            y, z = _around(side * TRACK_OFFSET, WIRE_WIDTH), _around(self.deck + WIRE_HEIGHT, WIRE_WIDTH)
+            y, z = around(side * TRACK_OFFSET, WIRE_WIDTH), around(self.deck + WIRE_HEIGHT, WIRE_WIDTH)
             yield self._continuous(y, z, copper, Component.NON_STRUCTURAL)
 
     def _tracks(self, rng: np.random.Generator) -> Iterator[Box]:
@@ -153,27 +147,27 @@ class Viaduct:
 
         # Tokaido has no class for the track bed.
         yield self._continuous(
-            _around(0, 2 * TRACK_OFFSET + SLEEPER_LENGTH + 1), bed_z, ballast, Component.SLAB
+            around(0, 2 * TRACK_OFFSET + SLEEPER_LENGTH + 1), bed_z, ballast, Component.SLAB
         )
         for track in (-TRACK_OFFSET, TRACK_OFFSET):
-            y = _around(track, SLEEPER_LENGTH)
+            y = around(track, SLEEPER_LENGTH)
             yield self._repeated(SLEEPER_WIDTH, SLEEPER_PITCH, y, sleeper_z, precast, Component.SLEEPER)
             for side in SIDES:
-                y = _around(track + side * (GAUGE + RAIL_WIDTH) / 2, RAIL_WIDTH)
+                y = around(track + side * (GAUGE + RAIL_WIDTH) / 2, RAIL_WIDTH)
                 yield self._continuous(y, rail_z, steel, Component.RAIL)
 
     def _exposed_faces(self) -> Iterator[Face]:
         """The parts of the columns, beams and slab that no other member covers, in the damaged bays."""
         beam_z = (self.soffit - self.beam_depth, self.soffit)
-        between_columns = _around(0, 2 * self.row_offset - self.column_width)
+        between_columns = around(0, 2 * self.row_offset - self.column_width)
         for bay in DAMAGED_BAYS:
             x = bay * self.bay
-            span = _around(x + self.bay / 2, self.bay - self.column_width)
-            yield from _faces(Component.BEAM, _around(x, self.beam_width), between_columns, beam_z, [X])
+            span = around(x + self.bay / 2, self.bay - self.column_width)
+            yield from _faces(Component.BEAM, around(x, self.beam_width), between_columns, beam_z, [X])
             yield Face(Component.SLAB, Z, -1, self.soffit, *zip(span, between_columns, strict=True))
             for row in (-self.row_offset, self.row_offset):
-                yield from _faces(Component.BEAM, span, _around(row, self.beam_width), beam_z, [Y])
-                shaft = _around(x, self.column_width), _around(row, self.column_width), (0.2, beam_z[0])
+                yield from _faces(Component.BEAM, span, around(row, self.beam_width), beam_z, [Y])
+                shaft = around(x, self.column_width), around(row, self.column_width), (0.2, beam_z[0])
                 yield from _faces(Component.COLUMN, *shaft, [X, Y])
 
     def _damage(self, rng: np.random.Generator) -> tuple[Defect, ...]:
@@ -186,28 +180,9 @@ class Viaduct:
         return (*cracks, *spalls)
 
 
-def _around(middle: float, width: float) -> Span:
-    return middle - width / 2, middle + width / 2
-
-
 def _faces(label: Component, x: Span, y: Span, z: Span, axes: list[int]) -> Iterator[Face]:
     """Both upright faces normal to each of ``axes``."""
     for axis in axes:
         offsets, u = (x, y) if axis == X else (y, x)
         for outward, offset in zip(SIDES, offsets, strict=True):
             yield Face(label, axis, outward, offset, (u[0], z[0]), (u[1], z[1]))
-
-
-def _landscape(rng: np.random.Generator) -> Iterator[Box]:
-    radius = GROUND_RADIUS
-    yield Box((-radius, -radius, -1), (radius, radius, 0), Terrain.random(rng), Component.NON_BRIDGE)
-    walls = [
-        Windowed((grey * (1 + tint), grey, grey * (1 - tint)), bay=rng.uniform(2.2, 3.6))
-        for grey, tint in rng.uniform((0.2, -0.1), (0.55, 0.3), size=(3, 2)).tolist()
-    ]
-    for index in range(rng.integers(8, 28)):
-        wall = walls[index % len(walls)]
-        x = _around(rng.uniform(-220, 220), rng.uniform(9, 28))
-        y = _around(SIDES[index % 2] * rng.uniform(*BUILDING_SETBACK), rng.uniform(8, 16))
-        height = wall.storey * int(rng.integers(2, 7)) + 0.6
-        yield Box((x[0], y[0], 0), (x[1], y[1], height), wall, Component.NON_BRIDGE)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmseg_shm.datasets.synthetic.boxes import X, Y, Z
+from mmseg_shm.datasets.synthetic.boxes import SIDES, X, Y, Z
 from mmseg_shm.datasets.synthetic.camera import Point
 from mmseg_shm.datasets.synthetic.defects import Spall
 from mmseg_shm.datasets.synthetic.render import Scene
-from mmseg_shm.datasets.synthetic.viaduct import SIDES, Component, Viaduct
+from mmseg_shm.datasets.synthetic.viaduct import Component, Viaduct
 
 Pose = tuple[Point, Point]  # the camera's position and its target
 
