@@ -16,10 +16,13 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def progress_bar(items: Iterable[Item] | None, description: str, total: int | None = None) -> tqdm:
+    """A bar on stderr that shows once the work has taken a second; in a log file, it updates rarely."""
+    return tqdm(items, desc=description, total=total, delay=1.0, mininterval=0.1 if os.isatty(2) else 10.0)
+
+
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
-    """Show a bar on stderr once the work has taken a second; in a log file, update it rarely."""
-    interval = 0.1 if os.isatty(2) else 10.0
-    yield from tqdm(items, desc=description, total=total, delay=1.0, mininterval=interval)
+    yield from progress_bar(items, description, total)
 
 
 def map_on_all_cores(

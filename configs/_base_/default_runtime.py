@@ -1,0 +1,20 @@
+custom_imports = dict(imports=["mmseg_shm.plugin"])
+default_scope = "mmseg"
+runner_type = "SHMRunner"
+randomness = dict(seed=0)
+env_cfg = dict(
+    cudnn_benchmark=False,  # Batches differ in size, and each new size would be timed again.
+    mp_cfg=dict(mp_start_method="fork", opencv_num_threads=0),
+    dist_cfg=dict(backend="nccl"),  # Ranks with no GPU use gloo.
+)
+default_hooks = dict(
+    logger=dict(type="LoggerHook", interval=50, log_metric_by_epoch=False),
+    checkpoint=dict(type="CheckpointHook", by_epoch=False, interval=5000, greater_keys=["IoU", "Acc"]),
+    visualization=dict(type="ComparisonPictureHook"),
+)
+custom_hooks = [dict(type="ConsistencyHook")]
+visualizer = dict(type="SegLocalVisualizer", vis_backends=[dict(type="LocalVisBackend")], name="visualizer")
+log_processor = dict(by_epoch=False)
+val_cfg = dict(type="ValLoop")
+test_cfg = dict(type="TestLoop")
+tta_model = dict(type="MeanScoreTTA")

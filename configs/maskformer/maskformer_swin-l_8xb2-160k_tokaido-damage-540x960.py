@@ -1,0 +1,7 @@
+_base_ = [
+    "../_base_/models/maskformer_swin-l.py",
+    "../_base_/datasets/tokaido_damage.py",
+    "../_base_/schedules/maskformer_160k.py",
+    "../_base_/default_runtime.py",
+]
+model = dict(decode_head=dict(num_classes=3))

@@ -1,0 +1,47 @@
+"""The ``mmseg-shm`` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+
+from mmseg_shm.errors import InputError
+
+COMMANDS = ("demo", "init", "train", "test", "inspect", "synth")
+INTERRUPTED = 130
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """A command's module has ``add_arguments(parser)`` and ``run(args)``, and its docstring is its help."""
+    parser = argparse.ArgumentParser("mmseg-shm", description="Assess structures from photos.")
+    parser.add_argument("--version", action="version", version=version("mmseg-shm"))
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f"mmseg_shm.cli.{name.replace('-', '_')}")
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # We name a bad photo ourselves.
+    try:
+        args.run(args)
+    except InputError as error:
+        # A data loader's worker puts its traceback in front of the message.
+        print(f"error: {str(error).rpartition('InputError: ')[2].strip()}", file=sys.stderr)
+        return 1
+    except OSError as error:
+        if error.filename is None:
+            raise
+        print(
+            f"error: {error.filename}: {error.strerror}. Check the path and its permissions.", file=sys.stderr
+        )
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return 0

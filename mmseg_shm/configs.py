@@ -1,0 +1,65 @@
+"""Finds and loads configs, shipped or the user's own."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mmseg_shm.errors import InputError
+
+if TYPE_CHECKING:
+    from mmengine import Config
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries the configs where mim looks for them; a checkout has them beside the package.
+SHIPPED = _PACKAGE / ".mim/configs" if (_PACKAGE / ".mim/configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def shipped_configs() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(SHIPPED.glob("*/*.py")) if path.parent.name != "_base_"}
+
+
+def find_config(name: str) -> Path:
+    """``name`` is a path, or a shipped config's file name with or without ``.py``."""
+    if Path(name).is_file():
+        return Path(name)
+    shipped = shipped_configs()
+    if name.removesuffix(".py") in shipped:
+        return shipped[name.removesuffix(".py")]
+    close = difflib.get_close_matches(Path(name).stem, shipped, n=1)
+    remedy = f"Did you mean {close[0]}?" if close else f"Give a file, or the name of one in {SHIPPED}."
+    raise InputError(f"There is no config {name}. {remedy}")
+
+
+def load_config(
+    name: str, options: Mapping[str, Any] | None = None, data_root: Path | None = None
+) -> "Config":
+    from mmengine import Config, init_default_scope
+
+    path = find_config(name)
+    try:
+        config = Config.fromfile(path)
+    except (SyntaxError, NameError, OSError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"{path} is not a valid config: {error}. Mend it, or write one with mmseg-shm init."
+        ) from error
+    if "model" not in config:
+        raise InputError(f"{path} defines no model. Give a whole config, such as mmseg-shm init writes.")
+    config.merge_from_dict(dict(options or {}))
+    if data_root is not None:
+        for split in ("train", "val", "test"):
+            for dataset in inner_datasets((config.get(f"{split}_dataloader") or {}).get("dataset")):
+                dataset["data_root"] = str(data_root)
+    init_default_scope(config.get("default_scope", "mmseg"))
+    return config
+
+
+def inner_datasets(dataset: dict | None) -> Iterator[dict]:
+    """The settings of the data sets that read files, inside any wrappers."""
+    if dataset is None:
+        return
+    wrapped = dataset.get("datasets") or ([dataset["dataset"]] if "dataset" in dataset else [])
+    if not wrapped:
+        yield dataset
+    for inner in wrapped:
+        yield from inner_datasets(inner)

@@ -1,0 +1,76 @@
+"""A folder of pasted samples: ``images/``, ``labels/<layer>/`` and a manifest of where they came from."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from mmseg_shm.datasets.base import LabelFile, sample_info
+from mmseg_shm.errors import InputError
+from mmseg_shm.files import write_text
+from mmseg_shm.images import write_mask, write_picture
+from mmseg_shm.layers import UNLABELLED, Layer, layer_fields, layers_of
+
+MANIFEST = "manifest.json"
+
+
+def fingerprint(dataset: Any) -> str:
+    """Stands for a data set's classes and its list of photos, wherever its root folder is."""
+    names = [Path(dataset.get_data_info(index)["img_path"]).name for index in range(len(dataset))]
+    classes = [list(layer.classes) for layer in layers_of(dataset.metainfo)]
+    return hashlib.sha256(json.dumps([classes, names]).encode()).hexdigest()
+
+
+class PastedFolder:
+    def __init__(self, root: Path, layers: list[Layer]) -> None:
+        self.root, self.layers = root, layers
+
+    def manifest(self) -> dict[str, Any] | None:
+        path = self.root / MANIFEST
+        try:
+            return dict(json.loads(path.read_bytes())) if path.is_file() else None
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{path} is damaged. Write the pasted images to a new folder.") from error
+
+    def write_manifest(self, manifest: dict[str, Any]) -> None:
+        write_text(self.root / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+
+    def has(self, number: int) -> bool:
+        return self._photo(number).is_file()
+
+    def write(self, number: int, sample: dict[str, Any]) -> None:
+        """The photo goes last, so a sample that has one is whole."""
+        fields = layer_fields("gt_seg_map", (layer.name for layer in self.layers))
+        for layer, field in zip(self.layers, fields, strict=True):
+            write_mask(self._label(number, layer), sample[field], layer.palette)
+        write_picture(self._photo(number), sample["img"])
+
+    def info(self, number: int) -> dict[str, Any]:
+        labels = [
+            LabelFile(
+                self._label(number, layer),
+                {index: index for index in (*range(len(layer.classes)), UNLABELLED)},
+            )
+            for layer in self.layers
+        ]
+        return sample_info(f"pasted/{number:06}", self._photo(number), self.layers, labels)
+
+    def count_for(self, dataset: Any) -> int:
+        """The number of samples, once it is sure that they are complete and were made from ``dataset``."""
+        manifest = self.manifest()
+        if manifest is None or not all(map(self.has, range(manifest["count"]))):
+            raise InputError(
+                f"{self.root} holds no complete set of pasted images. Run mmseg-shm copy-paste to finish it."
+            )
+        if manifest["dataset"] != fingerprint(dataset):
+            raise InputError(
+                f"{self.root} was made from other training photos, so it may show validation photos. "
+                "Run mmseg-shm copy-paste again, into a new folder."
+            )
+        return int(manifest["count"])
+
+    def _photo(self, number: int) -> Path:
+        return self.root / "images" / f"{number:06}.png"
+
+    def _label(self, number: int, layer: Layer) -> Path:
+        return self.root / "labels" / layer.name / f"{number:06}.png"

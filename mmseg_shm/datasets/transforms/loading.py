@@ -1,0 +1,66 @@
+"""Loads label layers, and packs them for the model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from mmcv.transforms import BaseTransform
+from mmengine.structures import PixelData
+from mmseg.datasets import PackSegInputs
+from mmseg.registry import TRANSFORMS
+
+from mmseg_shm.datasets.labels.masks import read_mask
+from mmseg_shm.images import check_same_aspect
+from mmseg_shm.layers import UNLABELLED
+
+
+@TRANSFORMS.register_module()
+class LoadLabels(BaseTransform):
+    """Loads every layer at the photo's own size. A layer with no file is wholly unlabelled.
+
+    Reads ``label_files`` and, if the photo is loaded, ``ori_shape``. Writes ``gt_seg_map``,
+    ``gt_seg_map_<layer>`` and ``seg_fields``. Does nothing to a sample with no labels, as at inference.
+    """
+
+    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+        files = results.get("label_files", {})
+        loaded = {field: read_mask(file.path).classes(file.table) for field, file in files.items() if file}
+        for field, file in files.items():
+            size = results.get("ori_shape") or next(iter(loaded.values())).shape
+            results[field] = (
+                _fit(loaded[field], file.path, size) if file else np.full(size, UNLABELLED, np.uint8)
+            )
+            results["seg_fields"].append(field)
+        return results
+
+
+def _fit(labels: np.ndarray, path: Path, size: Sequence[int]) -> np.ndarray:
+    check_same_aspect(path, labels.shape, size)
+    return resize_labels(labels, size)
+
+
+def resize_labels(labels: np.ndarray, size: Sequence[int]) -> np.ndarray:
+    """To (height, width) by pixel centres. OpenCV's plain "nearest" shifts labels by up to a pixel."""
+    if labels.shape == tuple(size):
+        return labels
+    return cv2.resize(labels, (size[1], size[0]), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+@TRANSFORMS.register_module()
+class PackLayers(PackSegInputs):
+    """``PackSegInputs`` that also packs each ``gt_seg_map_<layer>`` as ``gt_sem_seg_<layer>``, and ``name``."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.meta_keys: tuple[str, ...] = (*self.meta_keys, "name")
+
+    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+        packed = super().transform(results)
+        for field in results.get("seg_fields", ()):
+            if field.startswith("gt_seg_map_"):
+                labels = PixelData(data=torch.from_numpy(results[field].astype(np.int64)[None]))
+                setattr(packed["data_samples"], field.replace("gt_seg_map", "gt_sem_seg", 1), labels)
+        return packed

@@ -1,0 +1,1 @@
+"""Checkpoints, the runner, hooks and optimisation."""

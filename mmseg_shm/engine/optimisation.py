@@ -1,0 +1,108 @@
+"""Parameter groups, and optimiser steps that survive a broken batch."""
+
+import logging
+from typing import Any
+
+import torch
+from mmengine.logging import print_log
+from mmengine.optim import AmpOptimWrapper, OptimWrapper
+from mmseg.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS, OPTIMIZERS
+from torch import nn
+from torch.nn.modules.batchnorm import _NormBase
+
+from mmseg_shm.errors import InputError
+
+# Above the 16 or so halvings that float16's loss scale may need when training starts.
+MAX_SKIPPED_IN_A_ROW = 30
+NO_DECAY_MODULES = (_NormBase, nn.GroupNorm, nn.LayerNorm, nn.Embedding)
+NO_DECAY_NAMES = ("relative_position_bias_table", "absolute_pos_embed")
+
+
+@OPTIM_WRAPPERS.register_module()
+class SkippingOptimWrapper(OptimWrapper):
+    """Skips a step whose gradients are not finite, and logs the count as ``skipped_steps``.
+
+    DDP has averaged the gradients by then, so all ranks take the same decision without another word.
+    """
+
+    skipped_in_a_row = 0
+
+    def step(self, **kwargs: Any) -> None:
+        parameters = (parameter for group in self.optimizer.param_groups for parameter in group["params"])
+        gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+        finite = bool(torch.nn.utils.get_total_norm(gradients).isfinite())
+        # A loss scaler skips such a step by itself, and must see it to lower its scale.
+        if finite or isinstance(self, AmpOptimWrapper):
+            super().step(**kwargs)
+        self.skipped_in_a_row = 0 if finite else self.skipped_in_a_row + 1
+        if not finite:
+            self._count_skipped_step()
+
+    def _count_skipped_step(self) -> None:
+        skipped = self.message_hub.get_info("skipped_steps", 0) + 1
+        self.message_hub.update_info("skipped_steps", skipped)
+        self.message_hub.update_scalar("train/skipped_steps", skipped)
+        print_log(
+            f"Skipped a step with NaN or infinite gradients ({skipped} so far).", "current", logging.WARNING
+        )
+        if self.skipped_in_a_row >= MAX_SKIPPED_IN_A_ROW:
+            raise InputError(
+                f"Training stopped: {self.skipped_in_a_row} steps in a row had NaN or infinite gradients. "
+                "Lower the learning rate or drop --amp, then continue from the last checkpoint with --resume."
+            )
+
+
+@OPTIM_WRAPPERS.register_module()
+class SkippingAmpOptimWrapper(SkippingOptimWrapper, AmpOptimWrapper):
+    """The same under mixed precision."""
+
+
+@OPTIM_WRAPPER_CONSTRUCTORS.register_module()
+class SHMOptimWrapperConstructor:
+    """Builds an optimiser with no decay on norms, embeddings and position tables, that skips broken steps.
+
+    mmengine's ``custom_keys`` cannot say this: a parameter that matches a key loses ``norm_decay_mult``.
+    The config keeps ``type='OptimWrapper'``, because mmseg's ``--amp`` accepts no other.
+
+    Args:
+        paramwise_cfg: ``backbone_lr_mult`` scales the backbone's learning rate.
+    """
+
+    def __init__(self, optim_wrapper_cfg: dict, paramwise_cfg: dict | None = None) -> None:
+        self.wrapper_cfg = dict(optim_wrapper_cfg)
+        options = dict(paramwise_cfg or {})
+        self.backbone_lr_mult = options.pop("backbone_lr_mult", 1.0)
+        if options:
+            raise InputError(
+                f"SHMOptimWrapperConstructor has no paramwise option {next(iter(options))!r}. "
+                "Use backbone_lr_mult, or constructor='DefaultOptimWrapperConstructor'."
+            )
+
+    def __call__(self, model: nn.Module) -> OptimWrapper:
+        wrapper_cfg = dict(self.wrapper_cfg)
+        optimizer_cfg = dict(wrapper_cfg.pop("optimizer"))
+        if wrapper_cfg["type"] == "AmpOptimWrapper" and not torch.cuda.is_available():
+            raise InputError("Mixed precision needs a GPU, and none was found. Train without --amp.")
+        if wrapper_cfg["type"] in ("OptimWrapper", "AmpOptimWrapper"):
+            wrapper_cfg["type"] = f"Skipping{wrapper_cfg['type']}"
+        groups = [
+            {
+                "params": parameters,
+                "lr": optimizer_cfg["lr"] * (self.backbone_lr_mult if in_backbone else 1.0),
+                "weight_decay": optimizer_cfg.get("weight_decay", 0.0) if decays else 0.0,
+            }
+            for (in_backbone, decays), parameters in sorted(_grouped_parameters(model).items())
+        ]
+        optimizer = OPTIMIZERS.build({**optimizer_cfg, "params": groups})
+        return OPTIM_WRAPPERS.build({**wrapper_cfg, "optimizer": optimizer})
+
+
+def _grouped_parameters(model: nn.Module) -> dict[tuple[bool, bool], list[nn.Parameter]]:
+    """Trainable parameters by (is in the backbone, decays)."""
+    groups: dict[tuple[bool, bool], list[nn.Parameter]] = {}
+    for path, module in model.named_modules():
+        for name, parameter in module.named_parameters(recurse=False):
+            if parameter.requires_grad:
+                decays = not isinstance(module, NO_DECAY_MODULES) and name not in NO_DECAY_NAMES
+                groups.setdefault(("backbone" in path.split("."), decays), []).append(parameter)
+    return groups

@@ -1,0 +1,84 @@
+"""mmengine's Runner, with ranks on CPU and checkpoints that survive a kill."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine import Config
+from mmengine.dist import is_distributed, master_only
+from mmengine.model import MMDistributedDataParallel, revert_sync_batchnorm
+from mmengine.runner import Runner
+from mmseg.registry import RUNNERS
+from torch import nn
+
+from mmseg_shm.errors import InputError
+from mmseg_shm.files import atomic_path
+
+NUMBERED_CHECKPOINT = re.compile(r"(?:iter|epoch)_(\d+)\.pth")
+
+
+def newest_checkpoint(work_dir: Path) -> Path | None:
+    """The periodic checkpoint written last. It is whole, since only whole ones get such a name."""
+    found = [
+        (path.stat().st_mtime, int(number[1]), path)
+        for path in work_dir.glob("*.pth")
+        if (number := NUMBERED_CHECKPOINT.fullmatch(path.name))
+    ]
+    return max(found)[2] if found else None
+
+
+@RUNNERS.register_module()
+class SHMRunner(Runner):
+    """Named by ``runner_type`` in a config, which ``mim train`` honours too."""
+
+    def setup_env(self, env_cfg: dict) -> None:
+        # mmengine's own start-up selects a CUDA device whatever the backend.
+        if self.launcher == "pytorch" and not torch.cuda.is_available() and not is_distributed():
+            torch.distributed.init_process_group("gloo")
+        super().setup_env(env_cfg)
+
+    def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
+        if not self.distributed or torch.cuda.is_available():
+            return super().wrap_model(model_wrapper_cfg, model)
+        return MMDistributedDataParallel(
+            module=revert_sync_batchnorm(model),
+            broadcast_buffers=False,
+            find_unused_parameters=self.cfg.get("find_unused_parameters", False),
+        )
+
+    def _init_model_weights(self) -> None:
+        # A resumed run replaces every weight, so it should not wait for a download.
+        if not (self._resume and newest_checkpoint(Path(self.work_dir))):
+            super()._init_model_weights()
+
+    def load_or_resume(self) -> None:
+        """``--resume`` prefers this work folder, wherever it was when its checkpoints were written."""
+        if self._resume and not self._has_loaded:
+            if newest := newest_checkpoint(Path(self.work_dir)):
+                self._load_from = str(newest)
+            elif self._load_from is None:
+                self.logger.warning(f"{self.work_dir} has no checkpoint to resume from; starting afresh.")
+                return
+        super().load_or_resume()
+
+    @master_only
+    def save_checkpoint(self, out_dir: str, filename: str, *args: Any, **kwargs: Any) -> None:
+        with atomic_path(Path(out_dir) / filename) as scratch:
+            super().save_checkpoint(out_dir, scratch.name, *args, **kwargs)
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+
+
+def build_runner(config: Config) -> Runner:
+    config.setdefault("runner_type", "SHMRunner")
+    return RUNNERS.build(config)
+
+
+def use_tta(config: Config) -> None:
+    """Switch a config's test to its ``tta_pipeline`` and ``tta_model``."""
+    if "tta_pipeline" not in config:
+        raise InputError(f"{config.filename} has no tta_pipeline. Add one, or test without --tta.")
+    config.test_dataloader.dataset.pipeline = config.tta_pipeline
+    config.model = dict(config.tta_model, module=config.model)

@@ -1,0 +1,125 @@
+"""Finding, reading and writing image files. Arrays of photos are BGR, as in mmseg."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from mmseg_shm.errors import InputError
+from mmseg_shm.files import atomic_path
+from mmseg_shm.layers import UNLABELLED, Colour
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
+MAX_MEGAPIXELS = 150
+UNLABELLED_COLOUR = (255, 255, 255)
+# Pillow would warn from 89 MP, and aerial cameras have 100. It refuses at twice this setting.
+Image.MAX_IMAGE_PIXELS = MAX_MEGAPIXELS * 10**6
+
+
+def find_images(folder: Path, skip: Path | None = None) -> list[Path]:
+    """Images at any depth, in the same order on every machine, without hidden files and ``skip``'s."""
+    if not folder.is_dir():
+        raise InputError(f"There is no folder {folder}. Check the path.")
+    found: list[Path] = []
+    visited = {skip.resolve()} if skip else set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        visited.add(Path(parent).resolve())
+        folders[:] = [
+            name for name in folders if _is_visible(name) and Path(parent, name).resolve() not in visited
+        ]
+        found += (
+            Path(parent, name)
+            for name in files
+            if _is_visible(name) and name.lower().endswith(IMAGE_SUFFIXES)
+        )
+    if not found:
+        raise InputError(f"{folder} holds no image. Images end in {', '.join(IMAGE_SUFFIXES)}.")
+    return sorted(found, key=lambda path: path.parts)
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name != "__MACOSX"
+
+
+def output_names(paths: Sequence[Path], root: Path) -> list[str]:
+    """Each path below ``root`` without its suffix, unless the suffix alone tells two of them apart."""
+    relative = [path.relative_to(root) for path in paths]
+    stems = [path.with_suffix("").as_posix() for path in relative]
+    uses = Counter(stem.casefold() for stem in stems)
+    return [
+        stem if uses[stem.casefold()] == 1 else path.as_posix()
+        for stem, path in zip(stems, relative, strict=True)
+    ]
+
+
+@contextmanager
+def open_image(path: Path) -> Iterator[Image.Image]:
+    """Open with Pillow. A file that is missing, too large or fails to decode in the block is named."""
+    too_large = InputError(f"{path} has more than {MAX_MEGAPIXELS} megapixels. Cut it into parts.")
+    try:
+        with Image.open(path) as image:
+            if image.width * image.height > MAX_MEGAPIXELS * 10**6:
+                raise too_large
+            yield image
+    except Image.DecompressionBombError as error:
+        raise too_large from error
+    except FileNotFoundError as error:
+        raise InputError(f"{path} is missing. Restore it or check the path.") from error
+    except (OSError, SyntaxError) as error:
+        cause = "it is not an image" if isinstance(error, UnidentifiedImageError) else error
+        raise InputError(f"{path} cannot be read: {cause}. Replace or remove the file.") from error
+
+
+def shown_size(path: Path) -> tuple[int, int]:
+    """(height, width) after the EXIF rotation, from the file's header."""
+    with open_image(path) as image:
+        # Pillow has already turned a TIFF's size, and would decode a whole PNG to look for a tag.
+        tagged = image.format != "TIFF" and "exif" in image.info
+        on_its_side = tagged and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return image.size if on_its_side else (image.height, image.width)
+
+
+def read_photo(path: Path) -> np.ndarray:
+    """(height, width, 3) 8-bit BGR, turned as its EXIF tag says: what ``LoadImageFromFile`` gives training."""
+    with open_image(path):
+        photo = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+        if photo is None:
+            raise OSError("it is damaged or cut short")
+    return photo
+
+
+def write_picture(path: Path, picture: np.ndarray) -> None:
+    with atomic_path(path) as scratch:
+        cv2.imencode(path.suffix, picture)[1].tofile(scratch)
+
+
+def write_mask(path: Path, classes: np.ndarray, palette: Sequence[Colour]) -> None:
+    """A palette PNG: programs read the class indices, and people see the colours."""
+    image = Image.fromarray(classes.astype(np.uint8, copy=False))
+    image.putpalette(colour_table(palette).tobytes())
+    with atomic_path(path) as scratch:
+        image.save(scratch, compress_level=1)
+
+
+def colour_table(palette: Sequence[Colour]) -> np.ndarray:
+    """(256, 3) RGB for every possible label value."""
+    table = np.zeros((256, 3), np.uint8)
+    table[: len(palette)] = palette
+    table[UNLABELLED] = UNLABELLED_COLOUR
+    return table
+
+
+def check_same_aspect(label: Path, label_size: Sequence[int], photo_size: Sequence[int]) -> None:
+    """A label may be a scaled copy of its photo, up to the rounding of its sides. Sizes are (height, width)."""
+    (height, width), (photo_height, photo_width) = label_size, photo_size
+    rounding = (max(height, photo_height) + max(width, photo_width)) / 2
+    if abs(height * photo_width - width * photo_height) > rounding:
+        raise InputError(
+            f"{label} is {width}x{height}, but its photo is {photo_width}x{photo_height} as viewers show it. "
+            "A label may be scaled, but not cropped or turned. Export it again."
+        )

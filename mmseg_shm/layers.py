@@ -1,0 +1,50 @@
+"""Label layers, the one structure that data sets, models, scores and pictures share.
+
+Classes within a layer exclude each other; layers overlap; any pixel of any layer may be unlabelled.
+The first layer uses mmseg's own field names, so a single layer is plain mmseg.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+UNLABELLED = 255
+DEFAULT_LAYER = "label"
+
+Colour = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Named classes with their RGB colours. ``means`` names subsets of classes to average over."""
+
+    name: str
+    classes: Sequence[str]
+    palette: Sequence[Colour]
+    means: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+def layer_fields(base: str, names: Iterable[str]) -> list[str]:
+    """Each layer's field: ``pred_sem_seg`` for the first, then ``pred_sem_seg_damage`` and so on."""
+    return [f"{base}_{name}" if index else base for index, name in enumerate(names)]
+
+
+def to_metainfo(layers: Sequence[Layer]) -> dict[str, Any]:
+    """mmseg's data set metainfo, in built-in types alone because checkpoints store it."""
+    described = [
+        {
+            "name": layer.name,
+            "classes": list(layer.classes),
+            "palette": [list(colour) for colour in layer.palette],
+            "means": {name: list(classes) for name, classes in layer.means.items()},
+        }
+        for layer in layers
+    ]
+    return {"classes": described[0]["classes"], "palette": described[0]["palette"], "layers": described}
+
+
+def layers_of(metainfo: Mapping[str, Any]) -> list[Layer]:
+    """The layers of any mmseg data set; a stock one has a single layer."""
+    if "layers" in metainfo:
+        return [Layer(**layer) for layer in metainfo["layers"]]
+    return [Layer(DEFAULT_LAYER, metainfo["classes"], metainfo["palette"])]

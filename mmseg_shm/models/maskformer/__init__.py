@@ -1,0 +1,1 @@
+"""MaskFormer: the network, its matching, its loss and its decoding."""

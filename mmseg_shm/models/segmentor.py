@@ -1,0 +1,107 @@
+"""The segmentor for heads that predict any number of label layers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from mmengine.structures import PixelData
+from mmseg.models import EncoderDecoder
+from mmseg.registry import MODELS
+from mmseg.structures import SegDataSample
+from torch import Tensor
+
+from mmseg_shm.errors import InputError
+from mmseg_shm.layers import layer_fields
+from mmseg_shm.models.tiles import blend_tiles
+from mmseg_shm.weights.loading import fill_segmentor
+
+FLIP_AXES = {"horizontal": (-1,), "vertical": (-2,), "diagonal": (-2, -1)}
+
+
+@MODELS.register_module()
+class MultiTaskSegmentor(EncoderDecoder):
+    """A backbone and a head whose ``layers`` maps each layer's name to its share of the output channels.
+
+    A prediction holds ``pred_sem_seg`` and ``seg_logits`` for the first layer, and the same names
+    with ``_<layer>`` appended for each further one.
+
+    Args:
+        pretrained: Starting weights for the backbone and, if they hold one, the head: a Hugging Face
+            name, a URL, a file or a folder.
+        test_cfg: ``mode='whole'``, or ``mode='slide'`` with ``crop_size`` and ``stride`` as (height, width).
+    """
+
+    def __init__(
+        self,
+        backbone: dict,
+        decode_head: dict,
+        data_preprocessor: dict | None = None,
+        pretrained: str | None = None,
+        train_cfg: dict | None = None,
+        test_cfg: dict | None = None,
+    ) -> None:
+        if pretrained and backbone.get("init_cfg"):
+            raise InputError(
+                "Both model.pretrained and model.backbone.init_cfg are set. Keep model.pretrained alone."
+            )
+        super().__init__(
+            backbone,
+            decode_head,
+            train_cfg=train_cfg,
+            test_cfg=test_cfg or {"mode": "whole"},
+            data_preprocessor=data_preprocessor or {"type": "SHMDataPreProcessor"},
+        )
+        self.pretrained = pretrained
+
+    def init_weights(self) -> None:
+        if self.pretrained:
+            self.decode_head.init_weights()
+            fill_segmentor(self, self.pretrained)
+        else:
+            super().init_weights()
+
+    def extract_feat(self, inputs: Tensor) -> list[Tensor]:
+        if torch.onnx.is_in_onnx_export():
+            # Windows and padding are traced for one size. This makes the graph refuse every other size.
+            inputs = inputs.expand(*map(int, inputs.shape))
+        return super().extract_feat(inputs)
+
+    def inference(self, inputs: Tensor, batch_img_metas: list[dict]) -> Tensor:
+        if self.test_cfg.get("mode") != "slide":
+            return self.encode_decode(inputs, batch_img_metas)
+
+        def predict_tile(tile: Tensor) -> Tensor:
+            return self.encode_decode(tile, [{"img_shape": tile.shape[-2:]}])
+
+        return blend_tiles(predict_tile, inputs, self.test_cfg["crop_size"], self.test_cfg["stride"])
+
+    def postprocess_result(
+        self, seg_logits: Tensor, data_samples: Sequence[SegDataSample] | None = None
+    ) -> list[SegDataSample]:
+        samples = list(data_samples or (SegDataSample() for _ in seg_logits))
+        for sample, scores in zip(samples, seg_logits, strict=True):
+            per_layer = _as_in_photo(scores, sample.metainfo).split(list(self.decode_head.layers.values()))
+            for field, layer_scores in zip(
+                layer_fields("seg_logits", self.decode_head.layers), per_layer, strict=True
+            ):
+                set_scores(sample, field, layer_scores)
+        return samples
+
+
+def set_scores(sample: SegDataSample, field: str, scores: Tensor) -> None:
+    """Store a layer's scores under its ``seg_logits`` field, and the winning classes beside them."""
+    # Across the outer axis of a CPU tensor, max is several times faster than argmax.
+    classes = scores.max(dim=0, keepdim=True).indices
+    setattr(sample, field, PixelData(data=scores))
+    setattr(sample, field.replace("seg_logits", "pred_sem_seg", 1), PixelData(data=classes))
+
+
+def _as_in_photo(scores: Tensor, meta: Mapping[str, Any]) -> Tensor:
+    """Undo the padding, flip and resizing of one image's scores (channels, height, width)."""
+    _, right, _, bottom = meta.get("img_padding_size") or meta.get("padding_size") or (0, 0, 0, 0)
+    scores = scores[:, : scores.shape[1] - bottom, : scores.shape[2] - right]
+    if meta.get("flip"):
+        scores = scores.flip(FLIP_AXES[meta["flip_direction"]])
+    size = tuple(meta.get("ori_shape", scores.shape[1:]))
+    return scores if size == scores.shape[1:] else F.interpolate(scores[None], size, mode="bilinear")[0]

@@ -1,0 +1,45 @@
+"""Test-time augmentation."""
+
+from collections.abc import Iterable, Sequence
+
+from mmengine.model import BaseTTAModel
+from mmseg.registry import MODELS
+from mmseg.structures import SegDataSample
+
+from mmseg_shm.models.segmentor import set_scores
+
+
+@MODELS.register_module()
+class MeanScoreTTA(BaseTTAModel):
+    """Averages the scores of all views, in every layer.
+
+    mmseg's ``SegTTAModel`` takes a softmax first, which flattens MaskFormer's scores: they are not logits.
+    """
+
+    def test_step(self, data: dict) -> list[SegDataSample]:
+        # One view at a time: twelve 1080p views with their scores would fill a gigabyte.
+        views = (dict(zip(data, view, strict=True)) for view in zip(*data.values(), strict=True))
+        return _mean(self.module.test_step(view) for view in views)
+
+    def merge_preds(self, data_samples_list: Sequence[Sequence[SegDataSample]]) -> list[SegDataSample]:
+        return _mean(zip(*data_samples_list, strict=True))
+
+
+def _mean(views: Iterable[Sequence[SegDataSample]]) -> list[SegDataSample]:
+    """Each view is the whole batch. The result keeps the first view's labels and metainfo."""
+    remaining = iter(views)
+    merged = list(next(remaining))
+    sums = [
+        {field: value.data.clone() for field, value in sample.items() if field.startswith("seg_logits")}
+        for sample in merged
+    ]
+    count = 1
+    for view in remaining:
+        count += 1
+        for sample, totals in zip(view, sums, strict=True):
+            for field, total in totals.items():
+                total += getattr(sample, field).data
+    for sample, totals in zip(merged, sums, strict=True):
+        for field, total in totals.items():
+            set_scores(sample, field, total / count)
+    return merged

@@ -1,0 +1,78 @@
+"""Fills a model with starting weights, and refuses ones that do not fit."""
+
+import re
+
+from mmengine.logging import print_log
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from mmseg_shm.engine.checkpoints import read_checkpoint
+from mmseg_shm.errors import InputError
+from mmseg_shm.weights.renaming import StateDict, to_mmseg
+from mmseg_shm.weights.sources import local_file
+
+# What a sound file may lack: buffers that the model derives, and the norms on a Swin's three finer
+# outputs, which an ImageNet classifier does not have.
+OPTIONAL_IN_BACKBONE = re.compile(r"relative_position_index$|num_batches_tracked$|^norm[0-2]\.")
+CLASSIFIER = re.compile(r"^cls_embed\.")
+
+
+def read_weights(source: str) -> StateDict:
+    """The weights at a Hugging Face name, URL, file or folder, under mmseg's names."""
+    path = local_file(source)
+    if path.suffix == ".safetensors":
+        try:
+            return to_mmseg(load_file(path))
+        except SafetensorError as error:
+            raise InputError(f"{path} is not a whole safetensors file ({error}). Fetch it again.") from error
+    saved = read_checkpoint(path)
+    state = saved.get("state_dict") or saved.get("model") or saved
+    return to_mmseg({key: value for key, value in state.items() if isinstance(value, Tensor)})
+
+
+def fill_backbone(backbone: nn.Module, weights: StateDict, source: str) -> None:
+    _fill(backbone, "backbone", _part(weights, "backbone"), OPTIONAL_IN_BACKBONE, source)
+
+
+def fill_segmentor(segmentor: nn.Module, source: str) -> None:
+    """Fill the backbone, and the head if ``source`` has one. The classifier always starts afresh."""
+    weights = read_weights(source)
+    fill_backbone(segmentor.get_submodule("backbone"), weights, source)
+    if head := without_classifier(_part(weights, "decode_head")):
+        _fill(segmentor.get_submodule("decode_head"), "head", head, CLASSIFIER, source)
+
+
+def without_classifier(weights: StateDict) -> StateDict:
+    return {
+        key: tensor
+        for key, tensor in weights.items()
+        if not CLASSIFIER.match(key.removeprefix("decode_head."))
+    }
+
+
+def _part(weights: StateDict, name: str) -> StateDict:
+    return {
+        key.removeprefix(f"{name}."): tensor for key, tensor in weights.items() if key.startswith(f"{name}.")
+    }
+
+
+def _fill(module: nn.Module, part: str, weights: StateDict, optional: re.Pattern[str], source: str) -> None:
+    wanted = module.state_dict()
+    fitting = {
+        key: tensor for key, tensor in weights.items() if key in wanted and tensor.shape == wanted[key].shape
+    }
+    unfilled = [key for key in wanted if key not in fitting and not optional.search(key)]
+    # A deeper network of the same width would fill every weight, yet with only a part of itself.
+    surplus = [key for key in weights if key not in wanted and re.search(r"\.\d+\..*weight$", key)]
+    if unfilled or surplus:
+        cause = (
+            f"{len(unfilled)} of its {len(wanted)} weights would stay unfilled, such as {unfilled[0]}"
+            if unfilled
+            else f"it has no place for {len(surplus)} weights, such as {surplus[0]}"
+        )
+        raise InputError(
+            f"{source} does not fit this {part}: {cause}. Set model.pretrained to weights of the same architecture."
+        )
+    module.load_state_dict(fitting, strict=False)
+    print_log(f"Filled {len(fitting)} weights of the {part} from {source}", logger="current")

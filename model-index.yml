@@ -1,0 +1,2 @@
+Import:
+  - configs/maskformer/metafile.yaml
