@@ -31,9 +31,7 @@ def find_config(name: str) -> Path:
     raise InputError(f"There is no config {name}. {remedy}")
 
 
-def load_config(
-    name: str, options: Mapping[str, Any] | None = None, data_root: Path | None = None
-) -> "Config":
+def load_config(name: str, options: Mapping[str, Any] | None = None, data_root: Path | None = None) -> "Config":
     from mmengine import Config, init_default_scope
 
     path = find_config(name)

@@ -44,9 +44,7 @@ def run_demo(out: Path, scenes: int, options: Mapping[str, Any]) -> None:
     assert checkpoint is not None
     model = TrainedModel(checkpoint)
 
-    print(
-        f"3/4 Scores on {len(runner.val_dataloader.dataset)} photos of rendered viaducts that it did not train on"
-    )
+    print(f"3/4 Scores on {len(runner.val_dataloader.dataset)} photos of rendered viaducts that it did not train on")
     print(score_table(report.scores, model.layers[0]))
 
     print("4/4 Inspecting another viaduct", flush=True)
@@ -65,9 +63,7 @@ class _Report(Hook):
     def before_train(self, runner: Runner) -> None:
         self.bar = progress_bar(None, "Training", runner.max_iters)
 
-    def after_train_iter(
-        self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
-    ) -> None:
+    def after_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
         self.bar.update()
 
     def after_val_epoch(self, runner: Runner, metrics: dict[str, float]) -> None:

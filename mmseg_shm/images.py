@@ -29,14 +29,8 @@ def find_images(folder: Path, skip: Path | None = None) -> list[Path]:
     visited = {skip.resolve()} if skip else set()
     for parent, folders, files in os.walk(folder, followlinks=True):
         visited.add(Path(parent).resolve())
-        folders[:] = [
-            name for name in folders if _is_visible(name) and Path(parent, name).resolve() not in visited
-        ]
-        found += (
-            Path(parent, name)
-            for name in files
-            if _is_visible(name) and name.lower().endswith(IMAGE_SUFFIXES)
-        )
+        folders[:] = [name for name in folders if _is_visible(name) and Path(parent, name).resolve() not in visited]
+        found += (Path(parent, name) for name in files if _is_visible(name) and name.lower().endswith(IMAGE_SUFFIXES))
     if not found:
         raise InputError(f"{folder} holds no image. Images end in {', '.join(IMAGE_SUFFIXES)}.")
     return sorted(found, key=lambda path: path.parts)
@@ -51,10 +45,7 @@ def output_names(paths: Sequence[Path], root: Path) -> list[str]:
     relative = [path.relative_to(root) for path in paths]
     stems = [path.with_suffix("").as_posix() for path in relative]
     uses = Counter(stem.casefold() for stem in stems)
-    return [
-        stem if uses[stem.casefold()] == 1 else path.as_posix()
-        for stem, path in zip(stems, relative, strict=True)
-    ]
+    return [stem if uses[stem.casefold()] == 1 else path.as_posix() for stem, path in zip(stems, relative, strict=True)]
 
 
 @contextmanager

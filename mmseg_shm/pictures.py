@@ -47,10 +47,7 @@ def side_by_side(pictures: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def comparison(
-    photo: np.ndarray,
-    layers: Sequence[Layer],
-    predictions: Sequence[np.ndarray],
-    truths: Sequence[np.ndarray],
+    photo: np.ndarray, layers: Sequence[Layer], predictions: Sequence[np.ndarray], truths: Sequence[np.ndarray]
 ) -> np.ndarray:
     """A row for each layer: photo, prediction and, unless ``truths`` is empty, truth."""
     rows = []
@@ -58,9 +55,7 @@ def comparison(
         panels = {"photo": photo, "prediction": overlay(photo, predictions[index], layer)}
         if truths:
             panels["truth"] = overlay(photo, truths[index], layer)
-        rows.append(
-            with_legend(side_by_side([with_title(panel, title) for title, panel in panels.items()]), layer)
-        )
+        rows.append(with_legend(side_by_side([with_title(panel, title) for title, panel in panels.items()]), layer))
     return np.vstack(rows)
 
 

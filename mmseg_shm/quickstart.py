@@ -74,19 +74,13 @@ def config_text(data: Survey, val_share: float) -> str:
     absolute = {split: [os.path.abspath(path) for path in pair] for split, pair in data.folders.items()}  # noqa: PTH100
     root = Path(os.path.commonpath([path for pair in absolute.values() for path in pair]))
     environment = Environment(
-        loader=FileSystemLoader(SHIPPED),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
+        loader=FileSystemLoader(SHIPPED), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
     # mmengine fills in anything between double braces, even inside a string.
     environment.filters["literal"] = lambda value: repr(value).replace("{", r"\x7b")
     return environment.get_template("quickstart/own_data.py.jinja").render(
         root=str(root),
-        folders={
-            split: [Path(path).relative_to(root).as_posix() for path in pair]
-            for split, pair in absolute.items()
-        },
+        folders={split: [Path(path).relative_to(root).as_posix() for path in pair] for split, pair in absolute.items()},
         classes=zip(data.values.classes.items(), data.pixels / data.pixels.sum(), strict=True),
         ignore=data.values.ignore,
         val_share=val_share,

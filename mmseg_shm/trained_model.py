@@ -26,9 +26,7 @@ class TrainedModel:
         saved = read_checkpoint(checkpoint)
         meta = saved.get("meta", {})
         if not {"cfg", "dataset_meta"} <= meta.keys() or "classes" not in meta["dataset_meta"]:
-            raise InputError(
-                f"{checkpoint} holds no config and classes. Use a checkpoint that training saved."
-            )
+            raise InputError(f"{checkpoint} holds no config and classes. Use a checkpoint that training saved.")
         config = ConfigDict(parse_stored_config(meta["cfg"], checkpoint))
         self.layers = layers_of(meta["dataset_meta"])
         init_default_scope("mmseg")

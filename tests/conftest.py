@@ -29,15 +29,11 @@ def tiny_model_config():
 
     def config(num_classes=3, window_size=7, **segmentor):
         backbone = dict(embed_dims=16, depths=[2, 2, 2, 2], num_heads=[1, 2, 4, 8], window_size=window_size)
-        head = dict(
-            feat_channels=64, num_queries=12, num_decoder_layers=2, feedforward_channels=96, dropout=0.0
-        )
+        head = dict(feat_channels=64, num_queries=12, num_decoder_layers=2, feedforward_channels=96, dropout=0.0)
         return dict(
             type="MultiTaskSegmentor",
             backbone=dict(type="SHMSwinTransformer", drop_path_rate=0.0, **backbone),
-            decode_head=dict(
-                type="SHMMaskFormerHead", in_channels=[16, 32, 64, 128], num_classes=num_classes, **head
-            ),
+            decode_head=dict(type="SHMMaskFormerHead", in_channels=[16, 32, 64, 128], num_classes=num_classes, **head),
             **segmentor,
         )
 
@@ -57,10 +53,7 @@ def make_batch():
         generator = torch.Generator().manual_seed(1)
         sizes = [tuple(label.shape) for label in labels] or [size]
         samples = [SegDataSample(metainfo=dict(ori_shape=size, img_shape=size)) for size in sizes]
-        fields = {
-            "gt_sem_seg": labels,
-            **{f"gt_sem_seg_{name}": maps for name, maps in further_layers.items()},
-        }
+        fields = {"gt_sem_seg": labels, **{f"gt_sem_seg_{name}": maps for name, maps in further_layers.items()}}
         for field, maps in fields.items():
             for sample, label in zip(samples, maps, strict=False):
                 setattr(sample, field, PixelData(data=label[None].clone()))

@@ -38,9 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         if error.filename is None:
             raise
-        print(
-            f"error: {error.filename}: {error.strerror}. Check the path and its permissions.", file=sys.stderr
-        )
+        print(f"error: {error.filename}: {error.strerror}. Check the path and its permissions.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED

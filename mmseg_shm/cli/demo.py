@@ -7,12 +7,8 @@ from mmseg_shm.cli.options import add_cfg_options, cfg_options, positive_int
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--out", type=Path, default=Path("work_dirs/demo"), metavar="DIR", help="default: %(default)s"
-    )
-    parser.add_argument(
-        "--scenes", type=positive_int, default=60, help="viaducts to render (default: %(default)s)"
-    )
+    parser.add_argument("--out", type=Path, default=Path("work_dirs/demo"), metavar="DIR", help="default: %(default)s")
+    parser.add_argument("--scenes", type=positive_int, default=60, help="viaducts to render (default: %(default)s)")
     add_cfg_options(parser)
 
 

@@ -11,17 +11,12 @@ from mmseg_shm.files import write_text
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--images", type=Path, required=True, metavar="DIR", help="training photos")
-    parser.add_argument(
-        "--labels", type=Path, required=True, metavar="DIR", help="their masks, with the same names"
-    )
+    parser.add_argument("--labels", type=Path, required=True, metavar="DIR", help="their masks, with the same names")
     for split, purpose in (("val", "for validation during training"), ("test", "for the test command")):
         parser.add_argument(f"--{split}-images", type=Path, metavar="DIR", help=f"photos {purpose}")
         parser.add_argument(f"--{split}-labels", type=Path, metavar="DIR", help="their masks")
     parser.add_argument(
-        "--val-share",
-        type=fraction,
-        default=0.1,
-        help="the share held out without --val-images (default: 0.1)",
+        "--val-share", type=fraction, default=0.1, help="the share held out without --val-images (default: 0.1)"
     )
     parser.add_argument(
         "--class",

@@ -35,12 +35,7 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_cfg_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--cfg-options",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="KEY=VALUE",
-        help="settings to override",
+        "--cfg-options", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="settings to override"
     )
 
 
@@ -54,9 +49,7 @@ def cfg_options(args: argparse.Namespace) -> dict[str, Any]:
     from mmengine import DictAction
 
     if bad := [option for option in args.cfg_options if "=" not in option]:
-        raise InputError(
-            f"--cfg-options {bad[0]} is not KEY=VALUE. Put --cfg-options after the other arguments."
-        )
+        raise InputError(f"--cfg-options {bad[0]} is not KEY=VALUE. Put --cfg-options after the other arguments.")
     parsed = argparse.Namespace()
     DictAction([], "options")(argparse.ArgumentParser(), parsed, args.cfg_options)
     return dict(parsed.options)

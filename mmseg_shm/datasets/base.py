@@ -19,9 +19,7 @@ class LabelFile(NamedTuple):
     table: ClassTable
 
 
-def sample_info(
-    name: str, photo: Path, layers: Sequence[Layer], labels: Sequence[LabelFile | None]
-) -> dict[str, Any]:
+def sample_info(name: str, photo: Path, layers: Sequence[Layer], labels: Sequence[LabelFile | None]) -> dict[str, Any]:
     """What a pipeline starts from. ``name`` is unique in its data set, and names the sample's outputs."""
     info: dict[str, Any] = {"name": name, "img_path": str(photo), "seg_fields": []}
     if any(labels):
@@ -54,9 +52,7 @@ class LayeredDataset(BaseDataset):
     def load_data_list(self) -> list[dict[str, Any]]:
         samples = self.list_samples()
         if not samples:
-            raise InputError(
-                f"This split of {self.root} has no photo. Add data, or change the validation share."
-            )
+            raise InputError(f"This split of {self.root} has no photo. Add data, or change the validation share.")
         return samples
 
     def prepare_data(self, idx: int) -> Any:

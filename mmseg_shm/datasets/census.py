@@ -17,9 +17,7 @@ from mmseg_shm.progress import map_on_all_cores
 def coverage(sample: dict[str, Any], layers: Sequence[Layer]) -> list[np.ndarray]:
     """For each layer, the fraction of a loaded sample's pixels in each class."""
     fractions = []
-    for layer, field in zip(
-        layers, layer_fields("gt_seg_map", (layer.name for layer in layers)), strict=True
-    ):
+    for layer, field in zip(layers, layer_fields("gt_seg_map", (layer.name for layer in layers)), strict=True):
         labels = np.ascontiguousarray(sample[field], np.uint8)
         counts = cv2.calcHist([labels], [0], None, [256], [0, 256]).ravel()
         fractions.append(counts[: len(layer.classes)].astype(float) / labels.size)

@@ -27,11 +27,7 @@ class CopyPasteDataset:
     """
 
     def __init__(
-        self,
-        dataset: dict,
-        pipeline: Sequence[dict],
-        copy_paste: dict | None = None,
-        pasted_dir: str | None = None,
+        self, dataset: dict, pipeline: Sequence[dict], copy_paste: dict | None = None, pasted_dir: str | None = None
     ) -> None:
         self.dataset = DATASETS.build(dataset)
         self.pipeline = Compose(pipeline)

@@ -47,13 +47,9 @@ class FolderDataset(LayeredDataset):
         self.split, self.val_share, self.split_seed = split, val_share, split_seed
         values = {entry["name"]: list(map(as_value, entry["values"])) for entry in classes}
         if len(values) < len(classes) or len(values) >= UNLABELLED:
-            raise InputError(
-                f"The config's classes need distinct names, and at most {UNLABELLED - 1} of them."
-            )
+            raise InputError(f"The config's classes need distinct names, and at most {UNLABELLED - 1} of them.")
         self.table = NamedValues(values, list(map(as_value, ignore_values))).table()
-        palette = [
-            entry.get("colour") or _colour(index, entry["name"]) for index, entry in enumerate(classes)
-        ]
+        palette = [entry.get("colour") or _colour(index, entry["name"]) for index, entry in enumerate(classes)]
         super().__init__(data_root, [Layer(DEFAULT_LAYER, list(values), palette)], **dataset_options)
 
     def list_samples(self) -> list[dict[str, Any]]:
@@ -61,17 +57,12 @@ class FolderDataset(LayeredDataset):
         if self.split != "all":
             validation = held_out((pair.name for pair in pairs), self.val_share, self.split_seed)
             pairs = [pair for pair in pairs if (pair.name in validation) == (self.split == "val")]
-        return [
-            sample_info(pair.name, pair.photo, self.layers, [LabelFile(pair.mask, self.table)])
-            for pair in pairs
-        ]
+        return [sample_info(pair.name, pair.photo, self.layers, [LabelFile(pair.mask, self.table)]) for pair in pairs]
 
 
 def _colour(index: int, name: str) -> Colour:
     """Red for the first class after the background, then hues as far as possible from those before."""
     if name == BACKGROUND:
         return CLEAR
-    red, green, blue = (
-        round(255 * part) for part in colorsys.hsv_to_rgb((index - 1) * GOLDEN_RATIO % 1, 0.9, 1.0)
-    )
+    red, green, blue = (round(255 * part) for part in colorsys.hsv_to_rgb((index - 1) * GOLDEN_RATIO % 1, 0.9, 1.0))
     return red, green, blue

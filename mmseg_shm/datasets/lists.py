@@ -22,9 +22,7 @@ def read_list(path: Path, columns: int) -> list[Row]:
     try:
         text = path.read_text(encoding="utf-8-sig")
     except (FileNotFoundError, NotADirectoryError) as error:
-        raise InputError(
-            f"{path} is missing. Point --data-root at the folder that holds {path.name}."
-        ) from error
+        raise InputError(f"{path} is missing. Point --data-root at the folder that holds {path.name}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV (UTF-8).") from error
     separator = found[1] if (found := SEPARATOR_AFTER_PHOTO.search(text)) else ","
@@ -33,9 +31,7 @@ def read_list(path: Path, columns: int) -> list[Row]:
     for number, line in enumerate(text.splitlines(), 1):
         place = f"{path}, line {number}"
         try:
-            cells = [
-                cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            ]
+            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
         except csv.Error as error:
             raise InputError(f"{place}: {error}. Restore the list from the download.") from error
         cells = _without_empty_ends(cells)

@@ -47,10 +47,7 @@ class PastedFolder:
 
     def info(self, number: int) -> dict[str, Any]:
         labels = [
-            LabelFile(
-                self._label(number, layer),
-                {index: index for index in (*range(len(layer.classes)), UNLABELLED)},
-            )
+            LabelFile(self._label(number, layer), {index: index for index in (*range(len(layer.classes)), UNLABELLED)})
             for layer in self.layers
         ]
         return sample_info(f"pasted/{number:06}", self._photo(number), self.layers, labels)

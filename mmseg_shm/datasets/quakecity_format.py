@@ -26,12 +26,7 @@ _CLASS_COLOURS: dict[str, dict[str, Colour]] = {
     "crack": {"no_crack": (0, 0, 0), "crack": (255, 0, 0)},
     "spall": {"no_spall": (0, 0, 0), "spall": (255, 192, 203)},
     "rebar": {"no_rebar": (0, 0, 0), "rebar": (255, 255, 50)},
-    "ds": {
-        "undamaged": (0, 255, 0),
-        "light": (150, 250, 0),
-        "moderate": (255, 225, 50),
-        "severe": (255, 0, 0),
-    },
+    "ds": {"undamaged": (0, 255, 0), "light": (150, 250, 0), "moderate": (255, 225, 50), "severe": (255, 0, 0)},
 }
 # Each layer is named after its folder below label/.
 LAYERS: dict[str, Layer] = {

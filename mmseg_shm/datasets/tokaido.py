@@ -37,10 +37,7 @@ LAYERS = {
         means={"paper": COMPONENTS[:7], "competition": COMPONENTS[1:7]},
     ),
     "damage": Layer(
-        "damage",
-        DAMAGE,
-        [(0, 0, 0), (255, 40, 40), (255, 230, 0)],
-        means={"paper": DAMAGE, "competition": DAMAGE[1:]},
+        "damage", DAMAGE, [(0, 0, 0), (255, 40, 40), (255, 230, 0)], means={"paper": DAMAGE, "competition": DAMAGE[1:]}
     ),
 }
 FLAGS = {"true": True, "1": True, "false": False, "0": False}
@@ -93,10 +90,7 @@ class TokaidoDataset(LayeredDataset):
         return [entry for entry in entries if names & entry.labels.keys()]
 
     def list_samples(self) -> list[dict[str, Any]]:
-        tables = [
-            {0: UNLABELLED, **{index + 1: index for index in range(len(layer.classes))}}
-            for layer in self.layers
-        ]
+        tables = [{0: UNLABELLED, **{index + 1: index for index in range(len(layer.classes))}} for layer in self.layers]
         samples = []
         for entry in self.entries():
             paths = {} if self.split == "test" else entry.labels

@@ -69,9 +69,7 @@ def read_checkpoint(path: Path, map_location: Any = "cpu") -> dict[str, Any]:
 def load_safely(filename: str, map_location: Any = None) -> dict[str, Any]:
     """mmengine's loader for paths and URLs. Its own fails on its own files since torch 2.6."""
     is_url = filename.startswith(("http://", "https://"))
-    checkpoint = read_checkpoint(
-        local_file(filename) if is_url else Path(filename).expanduser(), map_location
-    )
+    checkpoint = read_checkpoint(local_file(filename) if is_url else Path(filename).expanduser(), map_location)
     # Runner.resume and MMSegInferencer execute these texts, so they must be plain data.
     meta, runtime = checkpoint.get("meta", {}), checkpoint.get("message_hub", {}).get("runtime_info", {})
     for holder, key in ((meta, "cfg"), (meta, "config"), (runtime, "cfg")):

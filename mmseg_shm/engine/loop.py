@@ -19,9 +19,7 @@ class StepTrainLoop(IterBasedTrainLoop):
         accumulate: Batches in a step. One GPU with 8 follows the recipe of eight GPUs with 1.
     """
 
-    def __init__(
-        self, runner: Any, dataloader: Any, max_iters: int, accumulate: int = 1, **loop_options: Any
-    ) -> None:
+    def __init__(self, runner: Any, dataloader: Any, max_iters: int, accumulate: int = 1, **loop_options: Any) -> None:
         super().__init__(runner, dataloader, max_iters, **loop_options)
         self.accumulate = accumulate
         self.batches: Iterator[Any] = self.dataloader_iterator
@@ -47,9 +45,7 @@ class StepTrainLoop(IterBasedTrainLoop):
     def run_iter(self, data_batch: Any) -> None:
         self.runner.call_hook("before_train_iter", batch_idx=self.iter, data_batch=data_batch)
         batches = chain([data_batch], islice(self.batches, self.accumulate - 1))
-        steps = [
-            self.runner.model.train_step(batch, optim_wrapper=self.runner.optim_wrapper) for batch in batches
-        ]
+        steps = [self.runner.model.train_step(batch, optim_wrapper=self.runner.optim_wrapper) for batch in batches]
         losses = {name: torch.stack([step[name].detach() for step in steps]).mean() for name in steps[0]}
         self.runner.call_hook("after_train_iter", batch_idx=self.iter, data_batch=data_batch, outputs=losses)
         self._iter += 1

@@ -42,9 +42,7 @@ class SkippingOptimWrapper(OptimWrapper):
         skipped = self.message_hub.get_info("skipped_steps", 0) + 1
         self.message_hub.update_info("skipped_steps", skipped)
         self.message_hub.update_scalar("train/skipped_steps", skipped)
-        print_log(
-            f"Skipped a step with NaN or infinite gradients ({skipped} so far).", "current", logging.WARNING
-        )
+        print_log(f"Skipped a step with NaN or infinite gradients ({skipped} so far).", "current", logging.WARNING)
         if self.skipped_in_a_row >= MAX_SKIPPED_IN_A_ROW:
             raise InputError(
                 f"Training stopped: {self.skipped_in_a_row} steps in a row had NaN or infinite gradients. "

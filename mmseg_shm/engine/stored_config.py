@@ -34,9 +34,7 @@ def _setting(statement: ast.stmt) -> tuple[str, Any]:
 def _value(node: ast.expr | None) -> Any:
     match node:
         case ast.Call(func=ast.Name(id="dict"), args=args, keywords=keywords):
-            return _checked(
-                dict(*map(_value, args), **{str(word.arg): _value(word.value) for word in keywords})
-            )
+            return _checked(dict(*map(_value, args), **{str(word.arg): _value(word.value) for word in keywords}))
         case ast.Dict(keys=keys, values=values):
             return _checked(dict(zip(map(_value, keys), map(_value, values), strict=True)))
         case ast.List(elts=items):

@@ -45,9 +45,7 @@ def layer_scores(confusion: np.ndarray, layer: Layer, *, with_edges: bool = Fals
     for name, values in per_class.items():
         for mean, members in layer.means.items():
             scores[f"m{name}.{mean}"] = _mean(values[np.isin(layer.classes, members)])
-        scores.update(
-            (f"{name}.{label}", float(value)) for label, value in zip(layer.classes, values, strict=True)
-        )
+        scores.update((f"{name}.{label}", float(value)) for label, value in zip(layer.classes, values, strict=True))
     return scores
 
 

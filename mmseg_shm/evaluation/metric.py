@@ -31,18 +31,14 @@ class SHMMetric(BaseMetric):
 
     default_prefix = ""
 
-    def __init__(
-        self, with_edges: bool = False, output_dir: str | None = None, keep_results: bool = True
-    ) -> None:
+    def __init__(self, with_edges: bool = False, output_dir: str | None = None, keep_results: bool = True) -> None:
         super().__init__()
         self.with_edges, self.output_dir = with_edges, output_dir
 
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
         layers = layers_of(self.dataset_meta)
         names = [layer.name for layer in layers]
-        fields = list(
-            zip(layers, layer_fields("gt_sem_seg", names), layer_fields("pred_sem_seg", names), strict=True)
-        )
+        fields = list(zip(layers, layer_fields("gt_sem_seg", names), layer_fields("pred_sem_seg", names), strict=True))
         for sample in data_samples:
             counts = {}
             for layer, truth, predicted in fields:
@@ -55,9 +51,7 @@ class SHMMetric(BaseMetric):
                     try:
                         confusion = confusion_matrix(sample[truth]["data"], prediction, len(layer.classes))
                     except ValueError as error:
-                        raise InputError(
-                            f"Cannot score {sample['img_path']}: {error}. Mend its mask."
-                        ) from error
+                        raise InputError(f"Cannot score {sample['img_path']}: {error}. Mend its mask.") from error
                     if confusion[:-1].any():  # A photo without this layer has no edges either.
                         counts[layer.name] = confusion
             self.results.append(counts)
@@ -67,9 +61,7 @@ class SHMMetric(BaseMetric):
         for index, layer in enumerate(layers_of(self.dataset_meta)):
             counts = [result[layer.name] for result in results if layer.name in result]
             if not counts:
-                print_log(
-                    f"No photo has labels in '{layer.name}', so it has no scores.", "current", logging.WARNING
-                )
+                print_log(f"No photo has labels in '{layer.name}', so it has no scores.", "current", logging.WARNING)
                 continue
             scores = layer_scores(sum(counts[1:], counts[0]), layer, with_edges=self.with_edges)
             print_log(f"Scores on {len(counts)} photos:\n{score_table(scores, layer)}", "current")

@@ -34,9 +34,7 @@ def list_photos(photos: Path, out: Path) -> list[Photo]:
     if photos.resolve().is_relative_to(out.resolve()):
         for folder in ("masks", "overlays"):
             if photos.resolve() == out.resolve() or photos.resolve().is_relative_to((out / folder).resolve()):
-                raise InputError(
-                    f"The results would be written among the photos in {photos}. Choose another --out."
-                )
+                raise InputError(f"The results would be written among the photos in {photos}. Choose another --out.")
     if not (out / MARKER).exists():
         for folder in (out / "masks", out / "overlays"):
             if folder.exists():
@@ -60,7 +58,5 @@ def inspect_photos(photos: Sequence[Photo], model: Model, out: Path) -> list[str
         for layer, classes in zip(model.layers, model(photo), strict=True):
             folder = layer.name if len(model.layers) > 1 else ""
             write_mask(out / "masks" / folder / f"{name}.png", classes, layer.palette)
-            write_picture(
-                out / "overlays" / folder / f"{name}.jpg", with_legend(overlay(photo, classes, layer), layer)
-            )
+            write_picture(out / "overlays" / folder / f"{name}.jpg", with_legend(overlay(photo, classes, layer), layer))
     return failures

@@ -42,9 +42,7 @@ class MultiTaskSegmentor(EncoderDecoder):
         test_cfg: dict | None = None,
     ) -> None:
         if pretrained and backbone.get("init_cfg"):
-            raise InputError(
-                "Both model.pretrained and model.backbone.init_cfg are set. Keep model.pretrained alone."
-            )
+            raise InputError("Both model.pretrained and model.backbone.init_cfg are set. Keep model.pretrained alone.")
         super().__init__(
             backbone,
             decode_head,
@@ -82,9 +80,7 @@ class MultiTaskSegmentor(EncoderDecoder):
         samples = list(data_samples or (SegDataSample() for _ in seg_logits))
         for sample, scores in zip(samples, seg_logits, strict=True):
             per_layer = _as_in_photo(scores, sample.metainfo).split(list(self.decode_head.layers.values()))
-            for field, layer_scores in zip(
-                layer_fields("seg_logits", self.decode_head.layers), per_layer, strict=True
-            ):
+            for field, layer_scores in zip(layer_fields("seg_logits", self.decode_head.layers), per_layer, strict=True):
                 set_scores(sample, field, layer_scores)
         return samples
 

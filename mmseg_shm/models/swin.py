@@ -81,9 +81,7 @@ class GatheringSwinBlock(SwinBlock):
         shape = (-1, tokens.shape[1], 3, attention.num_heads, attention.embed_dims // attention.num_heads)
         query, key, value = attention.qkv(gathered).view(shape).permute(2, 0, 3, 1, 4).unbind()
         dropout = attention.attn_drop.p if self.training else 0.0
-        mixed = F.scaled_dot_product_attention(
-            query, key, value, bias.to(query.dtype), dropout, scale=attention.scale
-        )
+        mixed = F.scaled_dot_product_attention(query, key, value, bias.to(query.dtype), dropout, scale=attention.scale)
         return attention.proj_drop(attention.proj(mixed.transpose(1, 2).reshape(gathered.shape)))
 
 

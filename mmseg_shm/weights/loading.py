@@ -44,24 +44,16 @@ def fill_segmentor(segmentor: nn.Module, source: str) -> None:
 
 
 def without_classifier(weights: StateDict) -> StateDict:
-    return {
-        key: tensor
-        for key, tensor in weights.items()
-        if not CLASSIFIER.match(key.removeprefix("decode_head."))
-    }
+    return {key: tensor for key, tensor in weights.items() if not CLASSIFIER.match(key.removeprefix("decode_head."))}
 
 
 def _part(weights: StateDict, name: str) -> StateDict:
-    return {
-        key.removeprefix(f"{name}."): tensor for key, tensor in weights.items() if key.startswith(f"{name}.")
-    }
+    return {key.removeprefix(f"{name}."): tensor for key, tensor in weights.items() if key.startswith(f"{name}.")}
 
 
 def _fill(module: nn.Module, part: str, weights: StateDict, optional: re.Pattern[str], source: str) -> None:
     wanted = module.state_dict()
-    fitting = {
-        key: tensor for key, tensor in weights.items() if key in wanted and tensor.shape == wanted[key].shape
-    }
+    fitting = {key: tensor for key, tensor in weights.items() if key in wanted and tensor.shape == wanted[key].shape}
     unfilled = [key for key in wanted if key not in fitting and not optional.search(key)]
     # A deeper network of the same width would fill every weight, yet with only a part of itself.
     surplus = [key for key in weights if key not in wanted and re.search(r"\.\d+\..*weight$", key)]

@@ -90,9 +90,7 @@ def _join_attention(state: StateDict) -> StateDict:
     joined = {key: tensor for key, tensor in state.items() if "<" not in key}
     for key in state:
         if "<q>" in key:
-            joined[key.replace("<q>", "")] = torch.cat(
-                [state[key.replace("<q>", f"<{part}>")] for part in "qkv"]
-            )
+            joined[key.replace("<q>", "")] = torch.cat([state[key.replace("<q>", f"<{part}>")] for part in "qkv"])
     return joined
 
 
@@ -110,8 +108,6 @@ def _merge_at_end_of_stage(state: StateDict) -> StateDict:
 def _reorder_merged_patches(state: StateDict) -> StateDict:
     """Swin concatenates a 2x2 patch as (column, row, channel); mmseg unfolds it as (channel, row, column)."""
     return {
-        key: tensor.unflatten(-1, (2, 2, -1)).transpose(-1, -3).flatten(-3)
-        if ".downsample." in key
-        else tensor
+        key: tensor.unflatten(-1, (2, 2, -1)).transpose(-1, -3).flatten(-3) if ".downsample." in key else tensor
         for key, tensor in state.items()
     }

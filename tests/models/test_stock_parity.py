@@ -71,9 +71,7 @@ def test_predicted_pixels_equal_stock(models, make_batch):
         queries = head._query(feats, None)
         for _ in range(20):
             head.cls_embed.bias -= head._query(feats, None).class_logits[-1, 0].softmax(1).mean(0).log()
-        head.pixel_decoder.mask_feature.bias -= head.pixel_decoder.mask_feature(queries.pixels).mean(
-            (0, 2, 3)
-        )
+        head.pixel_decoder.mask_feature.bias -= head.pixel_decoder.mask_feature(queries.pixels).mean((0, 2, 3))
         head.mask_embed[-1].bias -= queries.embeddings[-1, 0].mean(0)
         models[0].load_state_dict(models[1].state_dict())
         stock, ours = (model.eval().test_step(make_batch(size=(224, 352)))[0] for model in models)
@@ -82,9 +80,7 @@ def test_predicted_pixels_equal_stock(models, make_batch):
     torch.testing.assert_close(ours.seg_logits.data, stock.seg_logits.data, atol=1e-3, rtol=1e-4)
 
 
-@pytest.mark.parametrize(
-    "test_cfg", [dict(mode="whole"), dict(mode="slide", crop_size=(64, 64), stride=(48, 48))]
-)
+@pytest.mark.parametrize("test_cfg", [dict(mode="whole"), dict(mode="slide", crop_size=(64, 64), stride=(48, 48))])
 def test_head_serves_mmsegs_own_segmentor_at_odd_sizes(models, make_batch, test_cfg):
     config = stock_config()
     config.data_preprocessor.test_cfg = None
@@ -104,12 +100,8 @@ def test_head_serves_mmsegs_own_segmentor_at_odd_sizes(models, make_batch, test_
 @pytest.mark.parametrize("size", [(32, 32), (100, 150), (392, 700)])
 @pytest.mark.parametrize("training", [False, True])
 def test_swin_equals_stock(window, size, training):
-    options = dict(
-        embed_dims=16, depths=[2, 2, 2, 2], num_heads=[1, 2, 4, 8], window_size=window, with_cp=training
-    )
-    stock, ours = (
-        MODELS.build(dict(type=name, **options)) for name in ("SwinTransformer", "SHMSwinTransformer")
-    )
+    options = dict(embed_dims=16, depths=[2, 2, 2, 2], num_heads=[1, 2, 4, 8], window_size=window, with_cp=training)
+    stock, ours = (MODELS.build(dict(type=name, **options)) for name in ("SwinTransformer", "SHMSwinTransformer"))
     for name, parameter in stock.named_parameters():
         if name.endswith("bias_table"):
             torch.nn.init.normal_(parameter)

@@ -60,9 +60,7 @@ def parse_class_option(option: str) -> tuple[str, Value]:
         return name, as_value(ImageColor.getrgb(text))
     if name and re.fullmatch(r"\d+ *, *\d+ *, *\d+", text):
         return name, as_value(map(int, text.split(",")))
-    raise InputError(
-        f"--class {option} is not NAME=VALUE. Write crack=255, crack=255,0,0 or 'crack=#ff0000'."
-    )
+    raise InputError(f"--class {option} is not NAME=VALUE. Write crack=255, crack=255,0,0 or 'crack=#ff0000'.")
 
 
 def _guess(found: set[Value], binary: bool) -> NamedValues:
@@ -70,13 +68,9 @@ def _guess(found: set[Value], binary: bool) -> NamedValues:
         return NamedValues({BACKGROUND: [0], "foreground": in_order(found - {0}) or [255]}, [])
     indices = found - {UNLABELLED}
     if indices == set(range(len(indices))) and len(indices) < UNLABELLED:
-        return NamedValues(
-            {f"class_{index}": [index] for index in range(len(indices))}, in_order(found - indices)
-        )
+        return NamedValues({f"class_{index}": [index] for index in range(len(indices))}, in_order(found - indices))
     if len(found) <= MAX_UNNAMED_COLOURS and all(isinstance(value, tuple) for value in found - {0}):
-        names = {
-            value: f"colour_{describe([value])[1:]}" if value else BACKGROUND for value in in_order(found)
-        }
+        names = {value: f"colour_{describe([value])[1:]}" if value else BACKGROUND for value in in_order(found)}
         return NamedValues({name: [value] for value, name in names.items()}, [])
     raise InputError(
         f"The masks hold {describe(found)}, and it is not clear which of these are classes. "

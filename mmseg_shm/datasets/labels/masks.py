@@ -91,8 +91,7 @@ def as_value(value: int | Iterable[int]) -> Value:
 def describe(values: Iterable[Value], most: int = 12) -> str:
     """Values as ``--class`` takes them."""
     texts = [
-        str(value) if isinstance(value, int) else "#{:02x}{:02x}{:02x}".format(*value)
-        for value in in_order(values)
+        str(value) if isinstance(value, int) else "#{:02x}{:02x}{:02x}".format(*value) for value in in_order(values)
     ]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
 
@@ -116,9 +115,7 @@ def _two_levels(path: Path, grey: np.ndarray) -> MaskFile:
     between = ((grey > low) & (grey < high)).view(np.uint8)
     patch = np.ones((THIRD_LEVEL_PATCH, THIRD_LEVEL_PATCH), np.uint8)
     if cv2.erode(between, patch, borderValue=(0,)).any() or 0 < grey.max() <= 127:
-        raise InputError(
-            f"{path} is a JPEG with other levels than black and white. Export the masks again as PNG."
-        )
+        raise InputError(f"{path} is a JPEG with other levels than black and white. Export the masks again as PNG.")
     return MaskFile(path, (grey > 127).view(np.uint8), ({0: 0, 1: 255},), lossy=True)
 
 
@@ -148,9 +145,7 @@ def _from_colours(path: Path, image: Image.Image) -> MaskFile:
     pixels[..., 3] = 0
     counted = Image.fromarray(pixels).getcolors(MAX_COLOURS)
     if counted is None:
-        raise InputError(
-            f"{path} has more than {MAX_COLOURS} colours, as a photo does. Check the folder of masks."
-        )
+        raise InputError(f"{path} has more than {MAX_COLOURS} colours, as a photo does. Check the folder of masks.")
     colours = np.sort(np.array([colour for _, colour in counted], np.uint8).view("<u4")[:, 0])
     values = [as_value(colour[:3]) for colour in colours[:, None].view(np.uint8).tolist()]
     return MaskFile(path, np.searchsorted(colours, packed).astype(np.uint8), (dict(enumerate(values)),))

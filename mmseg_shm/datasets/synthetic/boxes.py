@@ -61,13 +61,9 @@ class Box:
         """A side of the first copy."""
         u, v = FACE_AXES[axis]
         offset = (self.high if outward > 0 else self.low)[axis]
-        return Face(
-            self.label, axis, outward, offset, (self.low[u], self.low[v]), (self.high[u], self.high[v])
-        )
+        return Face(self.label, axis, outward, offset, (self.low[u], self.low[v]), (self.high[u], self.high[v]))
 
-    def intersect(
-        self, origin: np.ndarray, direction: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def intersect(self, origin: np.ndarray, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Meet the rays ``origin + t * direction`` by the slab method.
 
         Args:
@@ -101,9 +97,7 @@ def around(middle: float, width: float) -> Span:
     return middle - width / 2, middle + width / 2
 
 
-def _crossing(
-    low: float, high: float, origin: np.ndarray, direction: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _crossing(low: float, high: float, origin: np.ndarray, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The t at which rays enter and leave the space between two parallel planes."""
     at_low, at_high = (low - origin) / direction, (high - origin) / direction
     return np.minimum(at_low, at_high), np.maximum(at_low, at_high)

@@ -93,9 +93,7 @@ class Building:
                 glazed = with_balcony or rng.random() < WINDOW_ODDS[axis]
                 for floor, ceiling in map(self._clear_height, range(self.storeys)):
                     soffit = ceiling - self.beam_depth
-                    beam = _mounted(
-                        facade, span, (soffit, ceiling), BEAM_RELIEF, finishes.skeleton, Component.BEAM
-                    )
+                    beam = _mounted(facade, span, (soffit, ceiling), BEAM_RELIEF, finishes.skeleton, Component.BEAM)
                     yield Member(beam, (beam.face(axis, outward),))
                     wall = _mounted(facade, span, (floor, soffit), 0.0, finishes.plaster, Component.WALL)
                     blank = Member(wall, (wall.face(axis, outward),))
@@ -142,17 +140,11 @@ class Building:
         (face,) = wall.faces
         (left, floor), (right, soffit) = face.low, face.high
         middle = (left + right) / 2
-        u, v = (
-            around(middle, self.window_width),
-            (floor + (0 if door else SILL_HEIGHT), soffit - LINTEL_HEIGHT),
-        )
+        u, v = (around(middle, self.window_width), (floor + (0 if door else SILL_HEIGHT), soffit - LINTEL_HEIGHT))
         frame = _mounted(face, u, v, FRAME_RELIEF, finishes.window_frame, Component.WINDOW_FRAME)
 
         glass = finishes.panes[rng.integers(len(finishes.panes))]
-        pane_width, pane_v = (
-            (self.window_width - 3 * FRAME_WIDTH) / 2,
-            (v[0] + FRAME_WIDTH, v[1] - FRAME_WIDTH),
-        )
+        pane_width, pane_v = ((self.window_width - 3 * FRAME_WIDTH) / 2, (v[0] + FRAME_WIDTH, v[1] - FRAME_WIDTH))
         leaves = (around(middle + side * (pane_width + FRAME_WIDTH) / 2, pane_width) for side in SIDES)
         panes = (_mounted(face, leaf, pane_v, PANE_RELIEF, glass, Component.WINDOW_PANE) for leaf in leaves)
         piers = replace(face, high=(u[0], soffit)), replace(face, low=(u[1], floor))

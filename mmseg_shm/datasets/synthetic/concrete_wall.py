@@ -21,15 +21,11 @@ def render_concrete_wall(rng: np.random.Generator, width: int, height: int) -> F
     wall = Box((0, 0, 0), (WALL_SIZE, 1, WALL_SIZE), Concrete.random(rng), LABEL)
     # Defects follow their host's longer side, so a patch that is either wide or tall varies their course.
     half_u, half_v = (1.0 if rng.random() < 0.5 else 0.6), 0.65
-    patch = replace(
-        wall.face(Y, -1), low=(middle - half_u, middle - half_v), high=(middle + half_u, middle + half_v)
-    )
+    patch = replace(wall.face(Y, -1), low=(middle - half_u, middle - half_v), high=(middle + half_u, middle + half_v))
     cracks = [Crack.random(rng, patch) for _ in range(rng.integers(1, 4))]
     spalls = [Spall.random(rng, patch, exposes_rebar=rng.random() < 0.6)] if rng.random() < 0.6 else []
     scene = Scene((wall,), (*cracks, *spalls), Daylight.random(rng), sky_label=LABEL)
 
-    position = patch.point(
-        middle + rng.uniform(-0.8, 0.8), middle + rng.uniform(-0.5, 0.5), rng.uniform(2.0, 3.0)
-    )
+    position = patch.point(middle + rng.uniform(-0.8, 0.8), middle + rng.uniform(-0.5, 0.5), rng.uniform(2.0, 3.0))
     camera = Camera(position, patch.point(middle, middle), rng.uniform(30, 40), width, height)
     return render(scene, camera, exposure=rng.uniform(0.6, 1.2))

@@ -87,9 +87,7 @@ class Crack:
         distance = np.abs(aside - np.interp(along, path_along, path_aside)) * foreshortening
         distance[(along < path_along[0]) | (along > path_along[-1])] = np.inf
 
-        darkening = (1 - 0.93 * surface.line(distance, self.width)) * (
-            1 - 0.15 * ramp(distance, CRACK_STAIN, 0)
-        )
+        darkening = (1 - 0.93 * surface.line(distance, self.width)) * (1 - 0.15 * ramp(distance, CRACK_STAIN, 0))
         cracked = distance < np.maximum(self.width, surface.footprint) / 2
         return albedo * darkening, cracked * Mark.CRACK.value
 
@@ -120,9 +118,7 @@ class Spall:
     substrate: Material | None = None  # what lies under paint or plaster
 
     @classmethod
-    def random(
-        cls, rng: np.random.Generator, host: Face, *, exposes_rebar: bool, scale: float = 1.0
-    ) -> "Spall":
+    def random(cls, rng: np.random.Generator, host: Face, *, exposes_rebar: bool, scale: float = 1.0) -> "Spall":
         """A ragged oval that lies wholly on its host, longer along the member, as its bars are."""
         course = int(np.argmax(host.size))
         breadth = scale * rng.uniform(0.35, 0.7)
@@ -160,9 +156,7 @@ class Spall:
         u, v = surface.u - self.centre[0], surface.v - self.centre[1]
         angle, radius = np.arctan2(v, u), np.hypot(u, v)
         corner_u, corner_v = self.outline.T
-        reach = np.interp(
-            angle, np.arctan2(corner_v, corner_u), np.hypot(corner_u, corner_v), period=2 * np.pi
-        )
+        reach = np.interp(angle, np.arctan2(corner_v, corner_u), np.hypot(corner_u, corner_v), period=2 * np.pi)
         spalled = radius < reach
 
         # Light comes from above, so the upper rim overhangs a shadow and the lower one shines.

@@ -109,8 +109,7 @@ class Brickwork:
         length, height = self.brick
         stagger = np.floor(surface.v / height) * (length / 2)
         joints = np.maximum(
-            surface.stripes(surface.u + stagger, length, self.joint),
-            surface.stripes(surface.v, height, self.joint),
+            surface.stripes(surface.u + stagger, length, self.joint), surface.stripes(surface.v, height, self.joint)
         )
         firing = np.exp(0.22 * surface.mottle(length, stretch=height / length))
         return blend(rgb(self.colour) * firing, rgb(self.mortar), joints)

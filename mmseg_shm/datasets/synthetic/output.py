@@ -37,9 +37,7 @@ def claim_folder(root: Path) -> None:
     """Create ``root``, unless it holds anything: that might be the real data set."""
     try:
         if root.exists() and (not root.is_dir() or any(root.iterdir())):
-            raise InputError(
-                f"{root} exists and is not an empty folder. Choose a new folder, or delete this one."
-            )
+            raise InputError(f"{root} exists and is not an empty folder. Choose a new folder, or delete this one.")
         root.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write to {root}: {error.strerror}. Choose another folder.") from error
@@ -49,8 +47,6 @@ def write_photo(path: Path, rgb: np.ndarray) -> None:
     write_picture(path, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
 
 
-def quantised_depth(
-    metres: np.ndarray, nearest: float, farthest: float, dtype: type[np.unsignedinteger]
-) -> np.ndarray:
+def quantised_depth(metres: np.ndarray, nearest: float, farthest: float, dtype: type[np.unsignedinteger]) -> np.ndarray:
     """0 at ``nearest`` and the type's largest value at ``farthest``, clipped beyond both."""
     return np.rint(ramp(metres, nearest, farthest) * np.iinfo(dtype).max).astype(dtype)

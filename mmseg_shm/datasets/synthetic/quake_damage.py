@@ -40,9 +40,7 @@ def damage_state(defects: Sequence[Defect]) -> DamageState:
     return DamageState.LIGHT if defects else DamageState.UNDAMAGED
 
 
-def infill_damage(
-    rng: np.random.Generator, piers: Sequence[Face], demand: float, brick: Material
-) -> Iterator[Defect]:
+def infill_damage(rng: np.random.Generator, piers: Sequence[Face], demand: float, brick: Material) -> Iterator[Defect]:
     """Fallen plaster and shear cracks on the ``piers``: the stretches of a wall beside its window."""
     if demand > SPALLING:
         scale = 2.2 if demand > CRUSHING else 1.0

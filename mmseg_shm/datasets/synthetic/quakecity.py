@@ -7,13 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmseg_shm.datasets.quakecity_format import (
-    FARTHEST_DEPTH,
-    IGNORE_COLOURS,
-    IGNORE_INDEX,
-    LAYERS,
-    NEAREST_DEPTH,
-)
+from mmseg_shm.datasets.quakecity_format import FARTHEST_DEPTH, IGNORE_COLOURS, IGNORE_INDEX, LAYERS, NEAREST_DEPTH
 from mmseg_shm.datasets.synthetic.building import Component
 from mmseg_shm.datasets.synthetic.defects import Mark
 from mmseg_shm.datasets.synthetic.flight import Flight
@@ -125,6 +119,5 @@ def _check_names_suffice(flights: int, frames: int) -> None:
         )
     if frames > MAX_FRAMES:
         raise InputError(
-            f"frames is {frames}, but four-digit names last for {MAX_FRAMES}. "
-            "Ask for more flights with fewer frames."
+            f"frames is {frames}, but four-digit names last for {MAX_FRAMES}. Ask for more flights with fewer frames."
         )

@@ -65,8 +65,6 @@ def _shaken(
     if member.box.label == Component.WALL:
         defects = tuple(infill_damage(rng, member.faces, demand, finishes.brick))
     else:
-        defects = tuple(
-            d for face in member.faces for d in hinge_damage(rng, face, demand, finishes.concrete)
-        )
+        defects = tuple(d for face in member.faces for d in hinge_damage(rng, face, demand, finishes.concrete))
     label = member.box.label + len(Component) * damage_state(defects)
     return replace(member, box=replace(member.box, label=label)), defects

@@ -91,9 +91,7 @@ def viaduct_shot(seed: int, scene: int, frame: int, width: int) -> tuple[Camera,
     view = view_of(scene, frame)
     position, target = view.pose(rng, *viaduct_scene(seed, scene))
     focal_mm = round(rng.uniform(*view.focal_mm), 1)
-    return Camera(position, target, focal_mm, width, photo_height(width)), view.exposure * rng.uniform(
-        0.8, 1.25
-    )
+    return Camera(position, target, focal_mm, width, photo_height(width)), view.exposure * rng.uniform(0.8, 1.25)
 
 
 def component_labels(frame: Frame) -> np.ndarray:
@@ -104,9 +102,7 @@ def component_labels(frame: Frame) -> np.ndarray:
 
 def damage_labels(frame: Frame) -> np.ndarray:
     """(H / 3, W / 3) uint8, unlabelled on the edges of spalls and on damage that is too far away."""
-    crack, spall, rebar = (
-        _votes(frame.marks & mark.value > 0) for mark in (Mark.CRACK, Mark.SPALL, Mark.REBAR)
-    )
+    crack, spall, rebar = (_votes(frame.marks & mark.value > 0) for mark in (Mark.CRACK, Mark.SPALL, Mark.REBAR))
     too_far = _votes((frame.marks > 0) & (frame.depth > DAMAGE_RANGE)) > 0
     first_that_holds = {
         UNLABELLED: too_far,

@@ -92,9 +92,7 @@ class Viaduct:
         end = BAYS_EACH_WAY * self.bay
         return Box((-end, y[0], z[0]), (end, y[1], z[1]), material, label)
 
-    def _repeated(
-        self, width: float, pitch: float, y: Span, z: Span, material: Material, label: Component
-    ) -> Box:
+    def _repeated(self, width: float, pitch: float, y: Span, z: Span, material: Material, label: Component) -> Box:
         """A member every ``pitch`` metres, one of them at x = 0."""
         each_way = int(BAYS_EACH_WAY * self.bay / pitch)
         x = around(-each_way * pitch, width)
@@ -146,9 +144,7 @@ class Viaduct:
         rail_z = (sleeper_z[1], sleeper_z[1] + RAIL_HEIGHT)
 
         # Tokaido has no class for the track bed.
-        yield self._continuous(
-            around(0, 2 * TRACK_OFFSET + SLEEPER_LENGTH + 1), bed_z, ballast, Component.SLAB
-        )
+        yield self._continuous(around(0, 2 * TRACK_OFFSET + SLEEPER_LENGTH + 1), bed_z, ballast, Component.SLAB)
         for track in (-TRACK_OFFSET, TRACK_OFFSET):
             y = around(track, SLEEPER_LENGTH)
             yield self._repeated(SLEEPER_WIDTH, SLEEPER_PITCH, y, sleeper_z, precast, Component.SLEEPER)

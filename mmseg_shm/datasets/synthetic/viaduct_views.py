@@ -42,11 +42,7 @@ def _over_the_tracks(rng: np.random.Generator, viaduct: Viaduct, scene: Scene) -
 
 def _from_afar(rng: np.random.Generator, viaduct: Viaduct, scene: Scene) -> Pose:
     distance = rng.uniform(18, 34)
-    position = (
-        distance * rng.uniform(-1.2, 1.2),
-        _side(rng) * distance,
-        rng.uniform(EYE_HEIGHT, viaduct.soffit),
-    )
+    position = (distance * rng.uniform(-1.2, 1.2), _side(rng) * distance, rng.uniform(EYE_HEIGHT, viaduct.soffit))
     return position, (rng.uniform(-5, 5), 0.0, viaduct.soffit * rng.uniform(0.6, 1.0))
 
 

@@ -63,9 +63,7 @@ class GroupedCopyPaste(BaseTransform):
         seam: int = 8,
     ) -> None:
         if not groups or any(isinstance(group, str) or not group for group in groups):
-            raise InputError(
-                f"groups is {groups}, but must hold lists of class names, like [['rail', 'sleeper']]."
-            )
+            raise InputError(f"groups is {groups}, but must hold lists of class names, like [['rail', 'sleeper']].")
         if not 0 <= share <= 1:
             raise InputError(f"The copy-paste share is {share}, but must be from 0 to 1.")
         self.groups, self.share, self.source_share = groups, share, source_share
@@ -79,9 +77,7 @@ class GroupedCopyPaste(BaseTransform):
         fields = layer_fields("gt_seg_map", (layer.name for layer in layers))
         homes = []
         for group in self.groups:
-            homes.append(
-                next((index for index, layer in enumerate(layers) if set(group) <= set(layer.classes)), -1)
-            )
+            homes.append(next((index for index, layer in enumerate(layers) if set(group) <= set(layer.classes)), -1))
             if homes[-1] < 0:
                 known = "; ".join(", ".join(layer.classes) for layer in layers)
                 raise InputError(
@@ -97,9 +93,7 @@ class GroupedCopyPaste(BaseTransform):
             if threshold is None:
                 threshold = covered.sum() / max(1, labelled.sum())
             is_source = covered > threshold
-            pools = Pools(
-                fields[home], classes, np.flatnonzero(is_source), np.flatnonzero(labelled & ~is_source)
-            )
+            pools = Pools(fields[home], classes, np.flatnonzero(is_source), np.flatnonzero(labelled & ~is_source))
             if not (len(pools.sources) and len(pools.targets)):
                 raise InputError(
                     f"Copy-paste needs photos in which {list(group)} covers more than {threshold:.3%} and photos in "

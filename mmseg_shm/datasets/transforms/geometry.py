@@ -25,11 +25,7 @@ def resize_photo(photo: np.ndarray, size: Sequence[int]) -> np.ndarray:
 
 
 def zoom_and_crop(
-    sample: Sample,
-    zoom: float,
-    crop_size: Sequence[int],
-    rng: np.random.Generator,
-    keep: Sequence[int] | None = None,
+    sample: Sample, zoom: float, crop_size: Sequence[int], rng: np.random.Generator, keep: Sequence[int] | None = None
 ) -> Sample:
     """A random crop of the zoomed sample, at most ``crop_size`` (height, width). ``sample`` is unchanged.
 
@@ -46,12 +42,7 @@ def zoom_and_crop(
         start = rng.integers(first, last + 1)
         window.append(slice(start, start + span))
     labels = {field: resize_labels(sample[field][tuple(window)], size) for field in sample["seg_fields"]}
-    return {
-        **sample,
-        **labels,
-        "img": resize_photo(sample["img"][tuple(window)], size),
-        "img_shape": tuple(size),
-    }
+    return {**sample, **labels, "img": resize_photo(sample["img"][tuple(window)], size), "img_shape": tuple(size)}
 
 
 @TRANSFORMS.register_module()
@@ -86,8 +77,6 @@ class ShrinkPhoto(BaseTransform):
     def transform(self, results: Sample) -> Sample:
         size = results["img"].shape[:2]
         if max(size) > self.longest_side:
-            results["img_shape"] = tuple(
-                max(1, round(length * self.longest_side / max(size))) for length in size
-            )
+            results["img_shape"] = tuple(max(1, round(length * self.longest_side / max(size))) for length in size)
             results["img"] = resize_photo(results["img"], results["img_shape"])
         return results

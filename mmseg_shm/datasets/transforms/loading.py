@@ -30,9 +30,7 @@ class LoadLabels(BaseTransform):
         loaded = {field: read_mask(file.path).classes(file.table) for field, file in files.items() if file}
         for field, file in files.items():
             size = results.get("ori_shape") or next(iter(loaded.values())).shape
-            results[field] = (
-                _fit(loaded[field], file.path, size) if file else np.full(size, UNLABELLED, np.uint8)
-            )
+            results[field] = _fit(loaded[field], file.path, size) if file else np.full(size, UNLABELLED, np.uint8)
             results["seg_fields"].append(field)
         return results
 

@@ -67,17 +67,13 @@ class SHMMaskFormerHead(BaseModule):
         self.loss_weights = LossWeights(**(loss_weights or {}))
 
         width = feat_channels
-        attention = dict(
-            embed_dims=width, num_heads=num_heads, attn_drop=dropout, proj_drop=dropout, batch_first=True
-        )
+        attention = dict(embed_dims=width, num_heads=num_heads, attn_drop=dropout, proj_drop=dropout, batch_first=True)
         feedforward = dict(embed_dims=width, feedforward_channels=feedforward_channels, ffn_drop=dropout)
         self.pixel_decoder = FoldedPixelDecoder(list(in_channels), width, width)
         self.transformer_decoder = DetrTransformerDecoder(
             num_decoder_layers, dict(self_attn_cfg=attention, cross_attn_cfg=attention, ffn_cfg=feedforward)
         )
-        self.decoder_input_proj = (
-            nn.Identity() if in_channels[-1] == width else nn.Conv2d(in_channels[-1], width, 1)
-        )
+        self.decoder_input_proj = nn.Identity() if in_channels[-1] == width else nn.Conv2d(in_channels[-1], width, 1)
         self.decoder_pe = SinePositionalEncoding(width // 2, normalize=True)
         self.query_embed = nn.Embedding(num_queries, width)
         self.cls_embed = nn.Linear(width, self.num_classes + 1)
@@ -108,23 +104,17 @@ class SHMMaskFormerHead(BaseModule):
             padding = _padded_tokens([meta["img_shape"] for meta in batch_img_metas], size, feats[-1])
         class_logits, mask_logits = self._last_stage(self._query(feats, padding))
         with torch.autocast(class_logits.device.type, enabled=False):
-            return torch.stack(
-                [class_scores(*image, size) for image in zip(class_logits, mask_logits, strict=True)]
-            )
+            return torch.stack([class_scores(*image, size) for image in zip(class_logits, mask_logits, strict=True)])
 
     def loss(
         self, feats: Sequence[Tensor], samples: Sequence[SegDataSample], train_cfg: object = None
     ) -> dict[str, Tensor]:
         """Class, focal and dice loss of every stage, under mmseg's names."""
         fields = layer_fields("gt_sem_seg", self.layers)
-        labels = torch.stack(
-            [torch.cat([getattr(sample, field).data for field in fields]) for sample in samples]
-        )
+        labels = torch.stack([torch.cat([getattr(sample, field).data for field in fields]) for sample in samples])
         size = labels.shape[-2:]
         targets = Targets(labels, list(self.layers.values()))
-        queries = self._query(
-            feats, _padded_tokens([sample.img_shape for sample in samples], size, feats[-1])
-        )
+        queries = self._query(feats, _padded_tokens([sample.img_shape for sample in samples], size, feats[-1]))
         matches = self._match(queries, targets)
         mask_logits = self._matched_masks(queries, matches)
 
@@ -144,11 +134,7 @@ class SHMMaskFormerHead(BaseModule):
             "loss_dice": weights.dice * dice.sum(0) / mask_count,
         }
         prefixes = [*(f"d{stage}." for stage in range(len(stages) - 1)), ""]
-        return {
-            prefix + name: term[stage]
-            for stage, prefix in enumerate(prefixes)
-            for name, term in terms.items()
-        }
+        return {prefix + name: term[stage] for stage, prefix in enumerate(prefixes) for name, term in terms.items()}
 
     def _query(self, feats: Sequence[Tensor], padding: Tensor | None) -> Queries:
         memory = self.decoder_input_proj(feats[-1])
@@ -176,9 +162,7 @@ class SHMMaskFormerHead(BaseModule):
         with torch.autocast(features.device.type, enabled=False):
             costs = [
                 matching_costs(logits, embeddings @ features.flatten(2), inside, outside, self.loss_weights)
-                for logits, embeddings in zip(
-                    queries.class_logits.float(), queries.embeddings.float(), strict=True
-                )
+                for logits, embeddings in zip(queries.class_logits.float(), queries.embeddings.float(), strict=True)
             ]
         return match(torch.stack(costs), targets.present)
 
@@ -197,9 +181,7 @@ class SHMMaskFormerHead(BaseModule):
 def _padded_tokens(image_sizes: Sequence[Size], padded_size: Size, coarsest: Tensor) -> Tensor | None:
     """(batch, h, w), true where a token of the coarsest map shows padding alone; None if none does."""
     tokens = torch.tensor(coarsest.shape[-2:])
-    covered = (
-        torch.tensor([tuple(size) for size in image_sizes]) * tokens / torch.tensor(padded_size)
-    ).ceil()
+    covered = (torch.tensor([tuple(size) for size in image_sizes]) * tokens / torch.tensor(padded_size)).ceil()
     if (covered >= tokens).all():
         return None
     rows, columns = (torch.arange(int(tokens[axis])) >= covered[:, axis, None] for axis in (0, 1))

@@ -41,9 +41,7 @@ def mask_losses(logits: Tensor, inside: Tensor, outside: Tensor) -> tuple[Tensor
     missed, spilled = (error @ regions).unbind(2)
     inside_sum, outside_sum = ((F.softplus(wrong) * error.square()) @ regions).unbind(2)
     overlap = area - missed
-    return focal_loss(inside_sum, outside_sum, area + outside_area), dice_loss(
-        overlap, overlap + spilled, area
-    )
+    return focal_loss(inside_sum, outside_sum, area + outside_area), dice_loss(overlap, overlap + spilled, area)
 
 
 def class_loss(logits: Tensor, assigned: Tensor, judged: Tensor, no_object_weight: float) -> Tensor:

@@ -43,8 +43,7 @@ def root(tmp_path_factory):
 def maps(root):
     """Each kind of label as one array, (frames, height, width)."""
     return {
-        folder.name: np.stack([Image.open(folder / name) for name in TRAIN])
-        for folder in (root / "label").iterdir()
+        folder.name: np.stack([Image.open(folder / name) for name in TRAIN]) for folder in (root / "label").iterdir()
     }
 
 

@@ -43,11 +43,7 @@ def test_a_floor_that_passes_behind_the_camera_has_z_depth():
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_nearer_box_hides_the_farther(order):
-    boxes = [
-        WALL,
-        Box((-0.1, 1, -0.1), (0.1, 1.5, 0.1), GREY, label=2),
-        Box((-9, -3, -9), (9, -2, 9), GREY, 3),
-    ]
+    boxes = [WALL, Box((-0.1, 1, -0.1), (0.1, 1.5, 0.1), GREY, label=2), Box((-9, -3, -9), (9, -2, 9), GREY, 3)]
     frame = shoot(*boxes[::order])
     assert enclosing(frame.labels == 2) == (160, 110, 240, 190)
     assert set(np.unique(frame.labels)) == {1, 2}

@@ -147,9 +147,7 @@ def test_depth_is_clipped_at_both_ends():
 def test_a_frame_depends_only_on_its_seed_and_numbers(root, tmp_path, monkeypatch):
     monkeypatch.setattr("mmseg_shm.progress.usable_cores", lambda: 1)
     for seed in (0, 1):
-        write_tokaido(
-            tmp_path / str(seed), scenes=2, frames=1, test_scenes=0, textures=1, width=384, seed=seed
-        )
+        write_tokaido(tmp_path / str(seed), scenes=2, frames=1, test_scenes=0, textures=1, width=384, seed=seed)
     first, same, other = contents(root), contents(tmp_path / "0"), contents(tmp_path / "1")
     pictures = [path for path in same if path.suffix == ".png"]
     assert all(same[path] == first[path] != other[path] for path in pictures)
