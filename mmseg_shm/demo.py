@@ -14,7 +14,7 @@ from mmseg_shm.configs import load_config
 from mmseg_shm.datasets.synthetic.tokaido import write_tokaido
 from mmseg_shm.engine.runner import build_runner, newest_checkpoint
 from mmseg_shm.errors import InputError
-from mmseg_shm.evaluation.metric import score_table
+from mmseg_shm.evaluation.tables import layer_table
 from mmseg_shm.images import read_photo, write_picture
 from mmseg_shm.inspection.folder import Photo, inspect_photos, list_photos
 from mmseg_shm.pictures import overlay, side_by_side, with_legend
@@ -45,7 +45,7 @@ def run_demo(out: Path, scenes: int, options: Mapping[str, Any]) -> None:
     model = TrainedModel(checkpoint)
 
     print(f"3/4 Scores on {len(runner.val_dataloader.dataset)} photos of rendered viaducts that it did not train on")
-    print(score_table(report.scores, model.layers[0]))
+    print(layer_table(report.scores, model.layers[0]))
 
     print("4/4 Inspecting another viaduct", flush=True)
     photos = list_photos(data / "img_syn_raw/test", inspection)
@@ -86,5 +86,5 @@ def _fresh_parts(out: Path) -> list[Path]:
 def _overview(photos: list[Photo], model: TrainedModel) -> np.ndarray:
     """The photos in a row, above their predictions."""
     pictures = [read_photo(photo.path) for photo in photos]
-    tinted = [overlay(picture, model(picture)[0], model.layers[0]) for picture in pictures]
+    tinted = [overlay(picture, model(picture)["component"], model.layers[0]) for picture in pictures]
     return with_legend(np.vstack([side_by_side(pictures), side_by_side(tinted)]), model.layers[0])

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.files import atomic_path
-from mmseg_shm.layers import UNLABELLED, Colour
+from mmseg_shm.layers import DEPTH, UNLABELLED, Colour, Layer
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
 MAX_MEGAPIXELS = 150
@@ -21,18 +21,18 @@ UNLABELLED_COLOUR = (255, 255, 255)
 Image.MAX_IMAGE_PIXELS = MAX_MEGAPIXELS * 10**6
 
 
-def find_images(folder: Path, skip: Path | None = None) -> list[Path]:
-    """Images at any depth, in the same order on every machine, without hidden files and ``skip``'s."""
+def find_images(folder: Path, skip: Sequence[Path] = (), suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> list[Path]:
+    """Images at any depth, in the same order on every machine, but none that is hidden or in a folder to ``skip``."""
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}. Check the path.")
     found: list[Path] = []
-    visited = {skip.resolve()} if skip else set()
+    visited = {path.resolve() for path in skip}
     for parent, folders, files in os.walk(folder, followlinks=True):
         visited.add(Path(parent).resolve())
         folders[:] = [name for name in folders if _is_visible(name) and Path(parent, name).resolve() not in visited]
-        found += (Path(parent, name) for name in files if _is_visible(name) and name.lower().endswith(IMAGE_SUFFIXES))
+        found += (Path(parent, name) for name in files if _is_visible(name) and name.lower().endswith(suffixes))
     if not found:
-        raise InputError(f"{folder} holds no image. Images end in {', '.join(IMAGE_SUFFIXES)}.")
+        raise InputError(f"{folder} holds no image. Images end in {', '.join(suffixes)}.")
     return sorted(found, key=lambda path: path.parts)
 
 
@@ -95,6 +95,29 @@ def write_mask(path: Path, classes: np.ndarray, palette: Sequence[Colour]) -> No
     image.putpalette(colour_table(palette).tobytes())
     with atomic_path(path) as scratch:
         image.save(scratch, compress_level=1)
+
+
+def write_depth(path: Path, metres: np.ndarray) -> None:
+    """A float TIFF, which holds any distance; 16-bit millimetres would wrap at 65 m."""
+    with atomic_path(path) as scratch:
+        Image.fromarray(metres.astype(np.float32, copy=False)).save(scratch)
+
+
+def task_path(root: Path, tasks: Collection[str], task: str, name: str) -> Path:
+    """``root/name``, or ``root/task/name`` if there are several tasks."""
+    return root / task / name if len(tasks) > 1 else root / name
+
+
+def map_path(root: Path, tasks: Collection[str], task: str, name: str) -> Path:
+    return task_path(root, tasks, task, f"{name}.tif" if task == DEPTH else f"{name}.png")
+
+
+def write_maps(root: Path, name: str, layers: Sequence[Layer], maps: Mapping[str, np.ndarray]) -> None:
+    """Write each layer's mask and the depth, if ``maps`` has it, to their ``map_path``."""
+    for layer in layers:
+        write_mask(map_path(root, maps, layer.name, name), maps[layer.name], layer.palette)
+    if DEPTH in maps:
+        write_depth(map_path(root, maps, DEPTH, name), maps[DEPTH])
 
 
 def colour_table(palette: Sequence[Colour]) -> np.ndarray:

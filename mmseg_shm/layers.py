@@ -2,6 +2,7 @@
 
 Classes within a layer exclude each other; layers overlap; any pixel of any layer may be unlabelled.
 The first layer uses mmseg's own field names, so a single layer is plain mmseg.
+A task is a layer or depth; in a list of tasks, depth comes last.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,6 +11,8 @@ from typing import Any
 
 UNLABELLED = 255
 DEFAULT_LAYER = "label"
+DEPTH = "depth"
+NO_DEPTH = 0.0  # In place of metres, where nothing was measured.
 
 Colour = tuple[int, int, int]
 
@@ -29,7 +32,12 @@ def layer_fields(base: str, names: Iterable[str]) -> list[str]:
     return [f"{base}_{name}" if index else base for index, name in enumerate(names)]
 
 
-def to_metainfo(layers: Sequence[Layer]) -> dict[str, Any]:
+def task_fields(base: str, depth_field: str, tasks: Iterable[str]) -> list[str]:
+    tasks = list(tasks)
+    return layer_fields(base, (task for task in tasks if task != DEPTH)) + [depth_field] * (DEPTH in tasks)
+
+
+def to_metainfo(layers: Sequence[Layer], depth: bool) -> dict[str, Any]:
     """mmseg's data set metainfo, in built-in types alone because checkpoints store it."""
     described = [
         {
@@ -40,7 +48,8 @@ def to_metainfo(layers: Sequence[Layer]) -> dict[str, Any]:
         }
         for layer in layers
     ]
-    return {"classes": described[0]["classes"], "palette": described[0]["palette"], "layers": described}
+    first = described[0] if described else {"classes": [], "palette": []}
+    return {"classes": first["classes"], "palette": first["palette"], "layers": described, "depth": depth}
 
 
 def layers_of(metainfo: Mapping[str, Any]) -> list[Layer]:
@@ -48,3 +57,7 @@ def layers_of(metainfo: Mapping[str, Any]) -> list[Layer]:
     if "layers" in metainfo:
         return [Layer(**layer) for layer in metainfo["layers"]]
     return [Layer(DEFAULT_LAYER, metainfo["classes"], metainfo["palette"])]
+
+
+def tasks_of(metainfo: Mapping[str, Any]) -> list[str]:
+    return [layer.name for layer in layers_of(metainfo)] + [DEPTH] * metainfo.get("depth", False)

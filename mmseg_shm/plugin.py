@@ -3,6 +3,7 @@
 # ruff: noqa: F401
 import mmseg_shm.datasets.copy_paste_dataset
 import mmseg_shm.datasets.folder
+import mmseg_shm.datasets.quakecity
 import mmseg_shm.datasets.tokaido
 import mmseg_shm.datasets.transforms.copy_paste
 import mmseg_shm.datasets.transforms.geometry
@@ -14,6 +15,7 @@ import mmseg_shm.engine.optimisation
 import mmseg_shm.engine.runner
 import mmseg_shm.evaluation.metric
 import mmseg_shm.models.maskformer.head
+import mmseg_shm.models.mti.head
 import mmseg_shm.models.preprocessor
 import mmseg_shm.models.segmentor
 import mmseg_shm.models.swin

@@ -14,13 +14,14 @@ import mmseg_shm.plugin  # noqa: F401
 from mmseg_shm.engine.checkpoints import read_checkpoint
 from mmseg_shm.engine.stored_config import parse_stored_config
 from mmseg_shm.errors import InputError
-from mmseg_shm.layers import layer_fields, layers_of
+from mmseg_shm.layers import layers_of
+from mmseg_shm.samples import predictions
 
 RESIZING_STEPS = ("ShrinkPhoto", "Resize", "ResizeShortestEdge", "ResizeToMultiple")
 
 
 class TrainedModel:
-    """Call it with a BGR photo to get each layer's class indices, at the photo's size."""
+    """Call it with a BGR photo to get each layer's class indices, and depth in metres, by task name."""
 
     def __init__(self, checkpoint: Path, device: str | None = None) -> None:
         saved = read_checkpoint(checkpoint)
@@ -28,7 +29,8 @@ class TrainedModel:
         if not {"cfg", "dataset_meta"} <= meta.keys() or "classes" not in meta["dataset_meta"]:
             raise InputError(f"{checkpoint} holds no config and classes. Use a checkpoint that training saved.")
         config = ConfigDict(parse_stored_config(meta["cfg"], checkpoint))
-        self.layers = layers_of(meta["dataset_meta"])
+        self.metainfo = meta["dataset_meta"]
+        self.layers = layers_of(self.metainfo)
         init_default_scope("mmseg")
         try:
             self.model = revert_sync_batchnorm(MODELS.build(config.model)).eval()
@@ -43,10 +45,9 @@ class TrainedModel:
         self.pipeline = Compose([dict(type="LoadImageFromNDArray"), *resizing, dict(type="PackSegInputs")])
 
     @torch.inference_mode()
-    def __call__(self, photo: np.ndarray) -> list[np.ndarray]:
+    def __call__(self, photo: np.ndarray) -> dict[str, np.ndarray]:
         (sample,) = self.model.test_step(pseudo_collate([self.pipeline({"img": photo})]))
-        fields = layer_fields("pred_sem_seg", (layer.name for layer in self.layers))
-        return [getattr(sample, field).data[0].byte().cpu().numpy() for field in fields]
+        return predictions(sample, self.metainfo)
 
 
 def _test_pipeline(config: ConfigDict) -> list[dict]:

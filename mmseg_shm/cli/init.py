@@ -12,9 +12,12 @@ from mmseg_shm.files import write_text
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--images", type=Path, required=True, metavar="DIR", help="training photos")
     parser.add_argument("--labels", type=Path, required=True, metavar="DIR", help="their masks, with the same names")
+    parser.add_argument("--depth", type=Path, metavar="DIR", help="their depth maps, to predict distance as well")
+    parser.add_argument("--depth-unit", choices=["mm", "cm", "m"], help="what 1 in a depth map stands for")
     for split, purpose in (("val", "for validation during training"), ("test", "for the test command")):
         parser.add_argument(f"--{split}-images", type=Path, metavar="DIR", help=f"photos {purpose}")
         parser.add_argument(f"--{split}-labels", type=Path, metavar="DIR", help="their masks")
+        parser.add_argument(f"--{split}-depth", type=Path, metavar="DIR", help="their depth maps")
     parser.add_argument(
         "--val-share", type=fraction, default=0.1, help="the share held out without --val-images (default: 0.1)"
     )
@@ -32,26 +35,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mmseg_shm.datasets.labels.masks import describe
-    from mmseg_shm.quickstart import Folders, config_text, survey
+    from mmseg_shm.datasets.pairing import Folders
+    from mmseg_shm.quickstart import config_text, survey, typical_depth
 
     if args.out.suffix != ".py":
         raise InputError(f"{args.out} must end in .py, as mmseg's configs do.")
     if args.out.exists():
         raise InputError(f"{args.out} exists, and may hold your edits. Choose another name, or delete it.")
-    folders = {"train": Folders(args.images, args.labels)}
+    if bool(args.depth) != bool(args.depth_unit):
+        raise InputError("--depth and --depth-unit go together, since a depth file does not say its unit.")
+    folders = {"train": Folders(args.images, args.labels, args.depth)}
     for split in ("val", "test"):
-        images, labels = getattr(args, f"{split}_images"), getattr(args, f"{split}_labels")
-        if bool(images) != bool(labels):
-            raise InputError(f"--{split}-images and --{split}-labels go together. Give both or neither.")
-        if images:
-            folders[split] = Folders(images, labels)
+        given = Folders(*(getattr(args, f"{split}_{kind}") for kind in Folders._fields))
+        if any(given):
+            if list(map(bool, given)) != list(map(bool, folders["train"])):
+                needed = " and ".join(f"--{split}-{kind}" for kind in Folders._fields if getattr(args, kind))
+                raise InputError(f"The {split} data needs the same folders as the training data: {needed}.")
+            folders[split] = given
 
     data = survey(folders, args.classes)
-    write_text(args.out, config_text(data, args.val_share))
+    metres = typical_depth(data, args.depth_unit) if args.depth else None
+    write_text(args.out, config_text(data, args.val_share, args.depth_unit, metres))
     held_out = "" if "val" in folders else f"; {args.val_share:.0%} of train is held out for validation"
-    print("Photos:", ", ".join(f"{count} {split}" for split, count in data.photos.items()) + held_out)
+    print("Photos:", ", ".join(f"{len(pairs)} {split}" for split, pairs in data.pairs.items()) + held_out)
     for (name, values), pixels in zip(data.values.classes.items(), data.pixels, strict=True):
         print(f"  {name}: mask value {describe(values)}, {pixels / data.pixels.sum():.2%} of pixels")
     if data.values.ignore:
         print(f"  unlabelled: mask value {describe(data.values.ignore)}")
+    if metres:
+        count = sum(bool(pair.depth) for pair in data.pairs["train"])
+        print(f"  depth: for {count} training photos, typically {metres:.3g} m. If that is wrong, so is --depth-unit.")
     print(f"Wrote {args.out}. Next: mmseg-shm train {shlex.quote(str(args.out))}")

@@ -12,6 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     tokaido.add_argument("--scenes", type=positive_int, default=20, help="training viaducts (default: 20)")
     tokaido.add_argument("--test-scenes", type=natural_int, default=2, help="further, unlabelled ones (default: 2)")
     tokaido.add_argument("--textures", type=natural_int, default=40, help="close-ups of damage (default: 40)")
+    quakecity = layouts.add_parser("quakecity", help="buildings after an earthquake")
+    quakecity.add_argument("--flights", type=positive_int, default=20, help="training buildings (default: 20)")
+    quakecity.add_argument("--test-flights", type=natural_int, default=2, help="further, unlabelled ones (default: 2)")
     for layout in layouts.choices.values():
         layout.add_argument("root", type=Path, metavar="DIR", help="a new or empty folder")
         layout.add_argument("--frames", type=positive_int, default=12, help="photos of each structure (default: 12)")
@@ -20,8 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from mmseg_shm.datasets.synthetic.quakecity import write_quakecity
     from mmseg_shm.datasets.synthetic.tokaido import write_tokaido
 
     shared = dict(frames=args.frames, width=args.width, seed=args.seed)
-    write_tokaido(args.root, scenes=args.scenes, test_scenes=args.test_scenes, textures=args.textures, **shared)
+    if args.layout == "quakecity":
+        write_quakecity(args.root, flights=args.flights, test_flights=args.test_flights, **shared)
+    else:
+        write_tokaido(args.root, scenes=args.scenes, test_scenes=args.test_scenes, textures=args.textures, **shared)
     print(f"Wrote {args.root}. Train on it with --data-root {args.root}")

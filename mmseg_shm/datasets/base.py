@@ -1,49 +1,51 @@
 """What our data sets share."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 from mmengine.dataset import BaseDataset
 
-from mmseg_shm.datasets.labels.masks import ClassTable
-from mmseg_shm.errors import InputError
+from mmseg_shm.datasets.labels.depth import DepthFile
+from mmseg_shm.datasets.labels.masks import LabelFile
+from mmseg_shm.errors import InputError, check_choice
 from mmseg_shm.images import read_photo
-from mmseg_shm.layers import Layer, layer_fields, to_metainfo
+from mmseg_shm.layers import DEPTH, Layer, task_fields, to_metainfo
+
+# Each layer's file by its name, then DEPTH's. None stands for labels that this photo lacks.
+TaskFiles = Mapping[str, LabelFile | DepthFile | None]
 
 
-class LabelFile(NamedTuple):
-    path: Path
-    table: ClassTable
-
-
-def sample_info(name: str, photo: Path, layers: Sequence[Layer], labels: Sequence[LabelFile | None]) -> dict[str, Any]:
+def sample_info(name: str, photo: Path, files: TaskFiles | None = None) -> dict[str, Any]:
     """What a pipeline starts from. ``name`` is unique in its data set, and names the sample's outputs."""
-    info: dict[str, Any] = {"name": name, "img_path": str(photo), "seg_fields": []}
-    if any(labels):
-        fields = layer_fields("gt_seg_map", (layer.name for layer in layers))
-        info["label_files"] = dict(zip(fields, labels, strict=True))
-    return info
+    files = files or {}
+    label_files = dict(zip(task_fields("gt_seg_map", "gt_depth_map", files), files.values(), strict=True))
+    return {"name": name, "img_path": str(photo), "label_files": label_files, "seg_fields": []}
 
 
-def check_choice(option: str, value: str, choices: Iterable[str]) -> None:
-    if value not in choices:
-        raise InputError(f"{option} is {value!r}. Choose from {', '.join(choices)}.")
+def choose_layers(names: Sequence[str], layers: Mapping[str, Layer]) -> list[Layer]:
+    names = [names] if isinstance(names, str) else names  # --cfg-options layers=damage
+    for name in names:
+        check_choice("A layer", name, layers)
+    return [layers[name] for name in names]
 
 
 class LayeredDataset(BaseDataset):
-    """A data set of photos with label layers, for pipelines that start with ``LoadImageFromFile, LoadLabels``.
+    """Photos with label layers and perhaps depth, for pipelines that start with ``LoadImageFromFile, LoadLabels``.
 
     Args:
         dataset_options: Those of mmengine's ``BaseDataset``, such as ``pipeline`` and ``indices``.
     """
 
-    def __init__(self, data_root: str, layers: Sequence[Layer], **dataset_options: Any) -> None:
+    def __init__(self, data_root: str, layers: Sequence[Layer], depth: bool, **dataset_options: Any) -> None:
         self.root = Path(data_root).expanduser()
         self.layers = list(layers)
-        super().__init__(metainfo=to_metainfo(layers), data_root=str(self.root), **dataset_options)
+        self.tasks = [layer.name for layer in layers] + [DEPTH] * depth
+        if not self.tasks:
+            raise InputError(f"The {type(self).__name__} has nothing to load. Give it layers, or depth=True.")
+        super().__init__(metainfo=to_metainfo(layers, depth), data_root=str(self.root), **dataset_options)
 
     @abstractmethod
     def list_samples(self) -> list[dict[str, Any]]:

@@ -10,7 +10,6 @@ from mmseg.registry import DATASETS, TRANSFORMS
 
 from mmseg_shm.datasets.pasted_folder import PastedFolder
 from mmseg_shm.datasets.transforms.loading import LoadLabels
-from mmseg_shm.layers import layers_of
 
 load_pasted = Compose([LoadImageFromFile(), LoadLabels()])
 
@@ -37,7 +36,7 @@ class CopyPasteDataset:
             self.copy_paste.find_pools(self.dataset)
         self.pasted: list[dict[str, Any]] = []
         if pasted_dir:
-            folder = PastedFolder(Path(pasted_dir), layers_of(self.metainfo))
+            folder = PastedFolder(Path(pasted_dir), self.metainfo)
             self.pasted = list(map(folder.info, range(folder.count_for(self.dataset))))
 
     def __len__(self) -> int:

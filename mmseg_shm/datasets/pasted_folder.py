@@ -1,29 +1,32 @@
-"""A folder of pasted samples: ``images/``, ``labels/<layer>/`` and a manifest of where they came from."""
+"""A folder of pasted samples: ``images/``, ``labels/`` and a manifest of where they came from."""
 
 import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
-from mmseg_shm.datasets.base import LabelFile, sample_info
+from mmseg_shm.datasets.base import sample_info
+from mmseg_shm.datasets.labels.depth import DepthFile
+from mmseg_shm.datasets.labels.masks import LabelFile
 from mmseg_shm.errors import InputError
 from mmseg_shm.files import write_text
-from mmseg_shm.images import write_mask, write_picture
-from mmseg_shm.layers import UNLABELLED, Layer, layer_fields, layers_of
+from mmseg_shm.images import map_path, write_maps, write_picture
+from mmseg_shm.layers import DEPTH, UNLABELLED, layers_of, task_fields, tasks_of
 
 MANIFEST = "manifest.json"
+AS_WRITTEN = {index: index for index in range(UNLABELLED + 1)}
 
 
 def fingerprint(dataset: Any) -> str:
     """Stands for a data set's classes and its list of photos, wherever its root folder is."""
     names = [Path(dataset.get_data_info(index)["img_path"]).name for index in range(len(dataset))]
     classes = [list(layer.classes) for layer in layers_of(dataset.metainfo)]
-    return hashlib.sha256(json.dumps([classes, names]).encode()).hexdigest()
+    return hashlib.sha256(json.dumps([tasks_of(dataset.metainfo), classes, names]).encode()).hexdigest()
 
 
 class PastedFolder:
-    def __init__(self, root: Path, layers: list[Layer]) -> None:
-        self.root, self.layers = root, layers
+    def __init__(self, root: Path, metainfo: dict[str, Any]) -> None:
+        self.root, self.layers, self.tasks = root, layers_of(metainfo), tasks_of(metainfo)
 
     def manifest(self) -> dict[str, Any] | None:
         path = self.root / MANIFEST
@@ -40,17 +43,17 @@ class PastedFolder:
 
     def write(self, number: int, sample: dict[str, Any]) -> None:
         """The photo goes last, so a sample that has one is whole."""
-        fields = layer_fields("gt_seg_map", (layer.name for layer in self.layers))
-        for layer, field in zip(self.layers, fields, strict=True):
-            write_mask(self._label(number, layer), sample[field], layer.palette)
+        fields = task_fields("gt_seg_map", "gt_depth_map", self.tasks)
+        maps = {task: sample[field] for task, field in zip(self.tasks, fields, strict=True)}
+        write_maps(self.root / "labels", f"{number:06}", self.layers, maps)
         write_picture(self._photo(number), sample["img"])
 
     def info(self, number: int) -> dict[str, Any]:
-        labels = [
-            LabelFile(self._label(number, layer), {index: index for index in (*range(len(layer.classes)), UNLABELLED)})
-            for layer in self.layers
-        ]
-        return sample_info(f"pasted/{number:06}", self._photo(number), self.layers, labels)
+        def file(task: str) -> LabelFile | DepthFile:
+            path = map_path(self.root / "labels", self.tasks, task, f"{number:06}")
+            return DepthFile(path, step=1.0) if task == DEPTH else LabelFile(path, AS_WRITTEN)
+
+        return sample_info(f"pasted/{number:06}", self._photo(number), {task: file(task) for task in self.tasks})
 
     def count_for(self, dataset: Any) -> int:
         """The number of samples, once it is sure that they are complete and were made from ``dataset``."""
@@ -68,6 +71,3 @@ class PastedFolder:
 
     def _photo(self, number: int) -> Path:
         return self.root / "images" / f"{number:06}.png"
-
-    def _label(self, number: int, layer: Layer) -> Path:
-        return self.root / "labels" / layer.name / f"{number:06}.png"

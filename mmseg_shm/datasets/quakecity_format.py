@@ -28,7 +28,17 @@ _CLASS_COLOURS: dict[str, dict[str, Colour]] = {
     "rebar": {"no_rebar": (0, 0, 0), "rebar": (255, 255, 50)},
     "ds": {"undamaged": (0, 255, 0), "light": (150, 250, 0), "moderate": (255, 225, 50), "severe": (255, 0, 0)},
 }
+
+
+def _means(name: str, classes: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    """The competition scores neither "ignore" nor the absence of a defect."""
+    if name == "component":
+        return {"paper": classes, "competition": classes[:-1]}
+    return {"competition": classes if name == "ds" else classes[1:]}
+
+
 # Each layer is named after its folder below label/.
 LAYERS: dict[str, Layer] = {
-    name: Layer(name, tuple(colours), tuple(colours.values())) for name, colours in _CLASS_COLOURS.items()
+    name: Layer(name, tuple(colours), tuple(colours.values()), _means(name, tuple(colours)))
+    for name, colours in _CLASS_COLOURS.items()
 }

@@ -12,39 +12,24 @@ from typing import Any, NamedTuple
 
 from mmseg.registry import DATASETS
 
-from mmseg_shm.datasets.base import LabelFile, LayeredDataset, check_choice, sample_info
+from mmseg_shm.datasets.base import LayeredDataset, choose_layers, sample_info
+from mmseg_shm.datasets.labels.depth import DepthFile
+from mmseg_shm.datasets.labels.masks import LabelFile
 from mmseg_shm.datasets.lists import Row, read_list
-from mmseg_shm.datasets.splits import held_out
-from mmseg_shm.errors import InputError
-from mmseg_shm.layers import UNLABELLED, Layer
+from mmseg_shm.datasets.splits import Split
+from mmseg_shm.datasets.tokaido_format import FARTHEST_DEPTH, LAYERS, NEAREST_DEPTH
+from mmseg_shm.errors import InputError, check_choice
+from mmseg_shm.layers import DEPTH, UNLABELLED
 
-COMPONENTS = ("non_bridge", "slab", "beam", "column", "non_structural", "rail", "sleeper", "other")
-DAMAGE = ("non_damage", "concrete_damage", "exposed_rebar")
-LAYERS = {
-    "component": Layer(
-        "component",
-        COMPONENTS,
-        [
-            (0, 0, 0),
-            (0, 114, 255),
-            (255, 160, 0),
-            (0, 200, 110),
-            (190, 90, 255),
-            (255, 30, 30),
-            (255, 240, 0),
-            (0, 230, 230),
-        ],
-        means={"paper": COMPONENTS[:7], "competition": COMPONENTS[1:7]},
-    ),
-    "damage": Layer(
-        "damage", DAMAGE, [(0, 0, 0), (255, 40, 40), (255, 230, 0)], means={"paper": DAMAGE, "competition": DAMAGE[1:]}
-    ),
+DEPTH_STEP = (FARTHEST_DEPTH - NEAREST_DEPTH) / 65535
+TABLES = {
+    name: {0: UNLABELLED, **{index + 1: index for index in range(len(layer.classes))}} for name, layer in LAYERS.items()
 }
 FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 
 class Entry(NamedTuple):
-    """A photo, and for each layer that it is meant for, the label's path as the list spells it."""
+    """A photo, and for each task that it is meant for, the label's path as the list spells it."""
 
     photo: str
     labels: dict[str, str]
@@ -56,6 +41,7 @@ class TokaidoDataset(LayeredDataset):
     Args:
         layers: ``component``, ``damage`` or both. A photo is used if it is meant for any of them;
             damage includes the pure textures.
+        depth: Whether to load depth, which every photo of a viaduct has.
         split: ``train``, ``val``, ``trainval``, or ``test``, which has no labels.
         split_by: ``scene`` holds out whole viaducts. ``frame`` holds out single photos, as the paper
             appears to, so that validation sees viaducts that training saw.
@@ -65,49 +51,41 @@ class TokaidoDataset(LayeredDataset):
         self,
         data_root: str,
         layers: Sequence[str] = ("component",),
+        depth: bool = False,
         split: str = "train",
         split_by: str = "scene",
         val_share: float = 0.2,
         split_seed: int = 0,
         **dataset_options: Any,
     ) -> None:
-        names = [layers] if isinstance(layers, str) else layers
-        for name in names:
-            check_choice("A layer", name, LAYERS)
-        check_choice("split", split, ("train", "val", "trainval", "test"))
         check_choice("split_by", split_by, ("scene", "frame"))
-        self.split, self.split_by, self.val_share, self.split_seed = split, split_by, val_share, split_seed
-        super().__init__(data_root, [LAYERS[name] for name in names], **dataset_options)
+        self.split, self.split_by = Split(split, val_share, split_seed), split_by
+        super().__init__(data_root, choose_layers(layers, LAYERS), depth, **dataset_options)
 
     def entries(self) -> list[Entry]:
         """This split in the order of the lists: viaducts, then pure textures."""
-        listed = "test" if self.split == "test" else "train"
-        names = {layer.name for layer in self.layers}
-        entries = self._in_split([_viaduct(row) for row in read_list(self.root / f"files_{listed}.csv", 7)])
-        if "damage" in names:
+        listed = "test" if self.split.is_test else "train"
+        lists = [[_viaduct(row) for row in read_list(self.root / f"files_{listed}.csv", 7)]]
+        if "damage" in self.tasks:
             textures = read_list(self.root / f"files_puretex_{listed}.csv", 2)
-            entries += self._in_split([Entry(row.cells[0], {"damage": row.cells[1]}) for row in textures])
-        return [entry for entry in entries if names & entry.labels.keys()]
+            lists.append([Entry(row.cells[0], {"damage": row.cells[1]}) for row in textures])
+        # Split before the flags are applied, so that every task holds out the same scenes.
+        entries = (entry for listed_entries in lists for entry in self.split.select(listed_entries, self._group))
+        return [entry for entry in entries if entry.labels.keys() & set(self.tasks)]
 
     def list_samples(self) -> list[dict[str, Any]]:
-        tables = [{0: UNLABELLED, **{index + 1: index for index in range(len(layer.classes))}} for layer in self.layers]
         samples = []
         for entry in self.entries():
-            paths = {} if self.split == "test" else entry.labels
-            labels = [
-                LabelFile(self._path(paths[layer.name]), table) if layer.name in paths else None
-                for layer, table in zip(self.layers, tables, strict=True)
-            ]
             photo = self._path(entry.photo)
-            samples.append(sample_info(f"{photo.parent.name}/{photo.stem}", photo, self.layers, labels))
+            files = {} if self.split.is_test else {task: self._file(task, entry) for task in self.tasks}
+            samples.append(sample_info(f"{photo.parent.name}/{photo.stem}", photo, files))
         return samples
 
-    def _in_split(self, entries: list[Entry]) -> list[Entry]:
-        """Split before the flags are applied, so that every task holds out the same scenes."""
-        if self.split not in ("train", "val"):
-            return entries
-        validation = held_out(map(self._group, entries), self.val_share, self.split_seed)
-        return [entry for entry in entries if (self._group(entry) in validation) == (self.split == "val")]
+    def _file(self, task: str, entry: Entry) -> LabelFile | DepthFile | None:
+        if task not in entry.labels:
+            return None
+        path = self._path(entry.labels[task])
+        return DepthFile(path, DEPTH_STEP, NEAREST_DEPTH) if task == DEPTH else LabelFile(path, TABLES[task])
 
     def _group(self, entry: Entry) -> str:
         name = PureWindowsPath(entry.photo).stem
@@ -119,9 +97,9 @@ class TokaidoDataset(LayeredDataset):
 
 
 def _viaduct(row: Row) -> Entry:
-    photo, component, damage, _depth, _focal_length, *flags = row.cells
+    photo, component, damage, depth, _focal_length, *flags = row.cells
     for flag in flags:
         if flag.lower() not in FLAGS:
             raise InputError(f"{row.place}: the flag {flag!r} is neither True nor False. Write one of those.")
     labels = zip(LAYERS, (component, damage), flags, strict=True)
-    return Entry(photo, {layer: path for layer, path, flag in labels if FLAGS[flag.lower()]})
+    return Entry(photo, {layer: path for layer, path, flag in labels if FLAGS[flag.lower()]} | {DEPTH: depth})

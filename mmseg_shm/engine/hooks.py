@@ -12,8 +12,9 @@ from torch import nn
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.images import read_photo, write_picture
-from mmseg_shm.layers import layer_fields, layers_of
+from mmseg_shm.layers import DEPTH, layer_fields, layers_of, tasks_of
 from mmseg_shm.pictures import comparison
+from mmseg_shm.samples import predictions, sample_name, truths
 
 
 def _segmentor(runner: Runner) -> nn.Module:
@@ -63,6 +64,9 @@ class ConsistencyHook(Hook):
                 f"The head does not fit the data's classes. Set model.decode_head.num_classes to {wanted}."
             )
 
+        if head.depth != (DEPTH in tasks_of(metainfo)):
+            raise InputError("Only one of the head and the data set has depth. Set depth=True on both, or on neither.")
+
     def _check_checkpoint(self, runner: Runner, metainfo: dict) -> None:
         if self.trained_classes not in (None, _class_names(metainfo)):
             raise InputError(
@@ -95,16 +99,13 @@ class ComparisonPictureHook(Hook):
     ) -> None:
         if not self.draw:
             return
-        layers = layers_of(runner.test_dataloader.dataset.metainfo)
-        names = [layer.name for layer in layers]
+        metainfo = runner.test_dataloader.dataset.metainfo
         folder = Path(runner.cfg.visualizer.get("save_dir") or runner.log_dir)
         for sample in outputs:
-            predictions, truths = (
-                [getattr(sample, field).data[0].byte().cpu().numpy() for field in fields if field in sample]
-                for fields in (layer_fields("pred_sem_seg", names), layer_fields("gt_sem_seg", names))
-            )
-            picture = comparison(read_photo(Path(sample.img_path)), layers, predictions, truths)
-            name = sample.get("name", Path(sample.img_path).stem)
+            columns = {"prediction": predictions(sample, metainfo), "truth": truths(sample, metainfo)}
+            columns = {title: maps for title, maps in columns.items() if maps}
+            picture = comparison(read_photo(Path(sample.img_path)), layers_of(metainfo), columns)
+            name = sample_name(sample)
             write_picture(folder / f"{name}.jpg", picture)
             if self.show:
                 runner.visualizer.show(picture[..., ::-1], win_name=name, wait_time=self.wait_time)

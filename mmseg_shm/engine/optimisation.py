@@ -63,17 +63,18 @@ class SHMOptimWrapperConstructor:
     The config keeps ``type='OptimWrapper'``, because mmseg's ``--amp`` accepts no other.
 
     Args:
-        paramwise_cfg: ``backbone_lr_mult`` scales the backbone's learning rate.
+        paramwise_cfg: ``backbone_lr_mult`` scales the backbone's learning rate. ``decay_all`` exempts nothing.
     """
 
     def __init__(self, optim_wrapper_cfg: dict, paramwise_cfg: dict | None = None) -> None:
         self.wrapper_cfg = dict(optim_wrapper_cfg)
         options = dict(paramwise_cfg or {})
         self.backbone_lr_mult = options.pop("backbone_lr_mult", 1.0)
+        self.decay_all = options.pop("decay_all", False)
         if options:
             raise InputError(
                 f"SHMOptimWrapperConstructor has no paramwise option {next(iter(options))!r}. "
-                "Use backbone_lr_mult, or constructor='DefaultOptimWrapperConstructor'."
+                "Use backbone_lr_mult or decay_all, or constructor='DefaultOptimWrapperConstructor'."
             )
 
     def __call__(self, model: nn.Module) -> OptimWrapper:
@@ -87,7 +88,7 @@ class SHMOptimWrapperConstructor:
             {
                 "params": parameters,
                 "lr": optimizer_cfg["lr"] * (self.backbone_lr_mult if in_backbone else 1.0),
-                "weight_decay": optimizer_cfg.get("weight_decay", 0.0) if decays else 0.0,
+                "weight_decay": optimizer_cfg.get("weight_decay", 0.0) if decays or self.decay_all else 0.0,
             }
             for (in_backbone, decays), parameters in sorted(_grouped_parameters(model).items())
         ]

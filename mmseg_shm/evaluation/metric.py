@@ -1,32 +1,33 @@
-"""The mmengine metric for label layers."""
+"""The mmengine metric for label layers and depth."""
 
 import logging
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from mmengine.evaluator import BaseMetric
 from mmengine.logging import print_log
 from mmseg.registry import METRICS
-from prettytable import PrettyTable
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.evaluation.confusion import confusion_matrix, layer_scores
-from mmseg_shm.images import write_mask
-from mmseg_shm.layers import Layer, layer_fields, layers_of
+from mmseg_shm.evaluation.depth import depth_scores, depth_sums
+from mmseg_shm.evaluation.tables import depth_table, layer_table
+from mmseg_shm.images import write_maps
+from mmseg_shm.layers import DEPTH, layer_fields, layers_of, tasks_of
+from mmseg_shm.samples import predictions, sample_name
 
 
 @METRICS.register_module()
 class SHMMetric(BaseMetric):
-    """IoU and accuracy of every class and layer, pooled over all pixels in 64-bit counts.
+    """IoU and accuracy of every class and layer, pooled over all pixels in 64-bit counts, and depth errors.
 
-    Keys are those of ``layer_scores``. After the first layer they start with ``<layer>.``.
+    Keys are those of ``layer_scores`` and ``depth_scores``. After the first layer they start with ``<layer>.``.
 
     Args:
         with_edges: Also report IoU with unlabelled pixels counted against the class predicted there.
-        output_dir: Where to save predicted masks, under each sample's name. ``--out`` sets it.
-        keep_results: Set by mmseg's ``--out`` beside ``output_dir``; masks are always kept.
+        output_dir: Where to save the predictions, under each sample's name. ``--out`` sets it.
+        keep_results: Set by mmseg's ``--out`` beside ``output_dir``; the files are always kept.
     """
 
     default_prefix = ""
@@ -36,56 +37,44 @@ class SHMMetric(BaseMetric):
         self.with_edges, self.output_dir = with_edges, output_dir
 
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
-        layers = layers_of(self.dataset_meta)
-        names = [layer.name for layer in layers]
-        fields = list(zip(layers, layer_fields("gt_sem_seg", names), layer_fields("pred_sem_seg", names), strict=True))
         for sample in data_samples:
-            counts = {}
-            for layer, truth, predicted in fields:
-                prediction = sample[predicted]["data"]
-                if self.output_dir:
-                    folder = Path(self.output_dir, layer.name if len(layers) > 1 else "")
-                    name = sample.get("name", Path(sample["img_path"]).stem)
-                    write_mask(folder / f"{name}.png", prediction.byte().cpu().numpy()[0], layer.palette)
-                if truth in sample:
-                    try:
-                        confusion = confusion_matrix(sample[truth]["data"], prediction, len(layer.classes))
-                    except ValueError as error:
-                        raise InputError(f"Cannot score {sample['img_path']}: {error}. Mend its mask.") from error
-                    if confusion[:-1].any():  # A photo without this layer has no edges either.
-                        counts[layer.name] = confusion
-            self.results.append(counts)
+            if self.output_dir:
+                maps = predictions(sample, self.dataset_meta)
+                write_maps(Path(self.output_dir), sample_name(sample), layers_of(self.dataset_meta), maps)
+            self.results.append(self._count(sample))
+
+    def _count(self, sample: dict) -> dict[str, Any]:
+        """A confusion matrix or depth sums for each task that the sample has labels for."""
+        layers = layers_of(self.dataset_meta)
+        counts: dict[str, Any] = {}
+        for layer, field in zip(layers, layer_fields("sem_seg", (layer.name for layer in layers)), strict=True):
+            if f"gt_{field}" in sample:
+                truth, prediction = sample[f"gt_{field}"]["data"], sample[f"pred_{field}"]["data"]
+                try:
+                    confusion = confusion_matrix(truth, prediction, len(layer.classes))
+                except ValueError as error:
+                    raise InputError(f"Cannot score {sample['img_path']}: {error}. Mend its mask.") from error
+                if confusion[:-1].any():  # A photo without this layer has no edges either.
+                    counts[layer.name] = confusion
+        if "gt_depth_map" in sample:
+            sums = depth_sums(sample["gt_depth_map"]["data"], sample["pred_depth_map"]["data"])
+            counts.update({DEPTH: sums} if sums.pixels else {})
+        return counts
 
     def compute_metrics(self, results: list[dict]) -> dict[str, float]:
+        layers = layers_of(self.dataset_meta)
         metrics: dict[str, float] = {}
-        for index, layer in enumerate(layers_of(self.dataset_meta)):
-            counts = [result[layer.name] for result in results if layer.name in result]
+        for index, task in enumerate(tasks_of(self.dataset_meta)):
+            counts = [result[task] for result in results if task in result]
             if not counts:
-                print_log(f"No photo has labels in '{layer.name}', so it has no scores.", "current", logging.WARNING)
+                print_log(f"No photo has labels for '{task}', so it has no scores.", "current", logging.WARNING)
                 continue
-            scores = layer_scores(sum(counts[1:], counts[0]), layer, with_edges=self.with_edges)
-            print_log(f"Scores on {len(counts)} photos:\n{score_table(scores, layer)}", "current")
-            prefix = f"{layer.name}." if index else ""
+            if task == DEPTH:
+                scores = depth_scores(counts)
+                prefix, table = "", depth_table(scores)
+            else:
+                scores = layer_scores(sum(counts[1:], counts[0]), layers[index], with_edges=self.with_edges)
+                prefix, table = f"{task}." if index else "", layer_table(scores, layers[index])
+            print_log(f"Scores on {len(counts)} photos:\n{table}", "current")
             metrics.update((prefix + key, value) for key, value in scores.items())
         return metrics
-
-
-def score_table(scores: Mapping[str, float], layer: Layer) -> str:
-    """One layer's scores for people, with a line on any class that the means lack."""
-    columns = [name for name in ("IoU", "Acc", "IoU_with_edges") if f"m{name}" in scores]
-    table = PrettyTable([layer.name, *(f"{name.replace('_', ' ')} %" for name in columns)], align="r")
-    table.align[layer.name] = "l"
-    rows = {name: [f"{column}.{name}" for column in columns] for name in layer.classes}
-    means = {"mean": "", **{f"mean ({name})": f".{name}" for name in layer.means}}
-    for label, keys in (
-        *rows.items(),
-        *((label, [f"m{column}{key}" for column in columns]) for label, key in means.items()),
-    ):
-        cells = ["-" if math.isnan(scores[key]) else f"{scores[key]:.2f}" for key in keys]
-        table.add_row([label, *cells], divider=label == layer.classes[-1])
-    absent = [name for name in layer.classes if math.isnan(scores[f"IoU.{name}"])]
-    return (
-        f"{table}\nNeither labelled nor predicted, so left out of the means: {', '.join(absent)}"
-        if absent
-        else str(table)
-    )

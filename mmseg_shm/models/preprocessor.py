@@ -1,4 +1,4 @@
-"""Normalises and pads a batch, with every label layer."""
+"""Normalises and pads a batch, with every label layer and depth."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from mmengine.structures import PixelData
 from mmseg.models import SegDataPreProcessor
 from mmseg.registry import MODELS
 
-from mmseg_shm.layers import UNLABELLED
+from mmseg_shm.layers import NO_DEPTH, UNLABELLED
 
 IMAGENET_MEAN = (123.675, 116.28, 103.53)
 IMAGENET_STD = (58.395, 57.12, 57.375)
@@ -22,12 +22,16 @@ class SHMDataPreProcessor(SegDataPreProcessor):
         super().__init__(IMAGENET_MEAN, IMAGENET_STD, bgr_to_rgb=True, test_cfg=padding, **padding)
 
     def forward(self, data: dict, training: bool = False) -> dict[str, Any]:
+        # mmseg would pad the first layer alone, and depth with 255 metres.
+        samples = data["data_samples"] if training else []
+        depths = [sample.pop("gt_depth_map", None) for sample in samples]
         batch = super().forward(data, training)
-        if training:
-            for sample in batch["data_samples"]:
-                sample.set_metainfo({"pad_shape": tuple(batch["inputs"].shape[-2:])})
-                for field, layer in list(sample.items()):
-                    if field.startswith("gt_sem_seg_"):  # mmseg pads the first layer alone.
-                        padded = F.pad(layer.data, sample.padding_size, value=UNLABELLED)
-                        setattr(sample, field, PixelData(data=padded))
+        for sample, depth in zip(batch["data_samples"] or (), depths, strict=False):
+            sample.set_metainfo({"pad_shape": tuple(batch["inputs"].shape[-2:])})
+            unpadded = [
+                (field, layer, UNLABELLED) for field, layer in sample.items() if field.startswith("gt_sem_seg_")
+            ]
+            for field, values, blank in unpadded + [("gt_depth_map", depth, NO_DEPTH)] * (depth is not None):
+                padded = F.pad(values.data.to(self.device), sample.padding_size, value=blank)
+                setattr(sample, field, PixelData(data=padded))
         return batch

@@ -1,4 +1,4 @@
-"""The segmentor for heads that predict any number of label layers."""
+"""The segmentor for heads that predict any number of label layers, and depth."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,15 +16,16 @@ from mmseg_shm.layers import layer_fields
 from mmseg_shm.models.tiles import blend_tiles
 from mmseg_shm.weights.loading import fill_segmentor
 
+NEAREST_PREDICTION = 0.001  # Metres. A distance of 0 would read as "not measured".
 FLIP_AXES = {"horizontal": (-1,), "vertical": (-2,), "diagonal": (-2, -1)}
 
 
 @MODELS.register_module()
 class MultiTaskSegmentor(EncoderDecoder):
-    """A backbone and a head whose ``layers`` maps each layer's name to its share of the output channels.
+    """A backbone and a head as ``mmseg_shm.models.heads`` describes it.
 
     A prediction holds ``pred_sem_seg`` and ``seg_logits`` for the first layer, and the same names
-    with ``_<layer>`` appended for each further one.
+    with ``_<layer>`` appended for each further one, and ``pred_depth_map`` in metres.
 
     Args:
         pretrained: Starting weights for the backbone and, if they hold one, the head: a Hugging Face
@@ -79,9 +80,14 @@ class MultiTaskSegmentor(EncoderDecoder):
     ) -> list[SegDataSample]:
         samples = list(data_samples or (SegDataSample() for _ in seg_logits))
         for sample, scores in zip(samples, seg_logits, strict=True):
-            per_layer = _as_in_photo(scores, sample.metainfo).split(list(self.decode_head.layers.values()))
-            for field, layer_scores in zip(layer_fields("seg_logits", self.decode_head.layers), per_layer, strict=True):
+            layers = self.decode_head.layers
+            *per_layer, depth = _as_in_photo(scores, sample.metainfo).split(
+                [*layers.values(), int(self.decode_head.depth)]
+            )
+            for field, layer_scores in zip(layer_fields("seg_logits", layers), per_layer, strict=True):
                 set_scores(sample, field, layer_scores)
+            if self.decode_head.depth:
+                sample.pred_depth_map = PixelData(data=depth.clamp(min=NEAREST_PREDICTION) * sample.get("zoom", 1.0))
         return samples
 
 

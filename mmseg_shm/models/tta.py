@@ -6,12 +6,12 @@ from mmengine.model import BaseTTAModel
 from mmseg.registry import MODELS
 from mmseg.structures import SegDataSample
 
-from mmseg_shm.models.segmentor import set_scores
+MERGED = ("seg_logits", "pred_depth_map")
 
 
 @MODELS.register_module()
 class MeanScoreTTA(BaseTTAModel):
-    """Averages the scores of all views, in every layer.
+    """Averages the scores of all views in every layer, and their depth.
 
     mmseg's ``SegTTAModel`` takes a softmax first, which flattens MaskFormer's scores: they are not logits.
     """
@@ -30,8 +30,7 @@ def _mean(views: Iterable[Sequence[SegDataSample]]) -> list[SegDataSample]:
     remaining = iter(views)
     merged = list(next(remaining))
     sums = [
-        {field: value.data.clone() for field, value in sample.items() if field.startswith("seg_logits")}
-        for sample in merged
+        {field: value.data.clone() for field, value in sample.items() if field.startswith(MERGED)} for sample in merged
     ]
     count = 1
     for view in remaining:
@@ -41,5 +40,8 @@ def _mean(views: Iterable[Sequence[SegDataSample]]) -> list[SegDataSample]:
                 total += getattr(sample, field).data
     for sample, totals in zip(merged, sums, strict=True):
         for field, total in totals.items():
-            set_scores(sample, field, total / count)
+            if field == "pred_depth_map":
+                sample.pred_depth_map = PixelData(data=total / count)
+            else:
+                set_scores(sample, field, total / count)
     return merged

@@ -56,7 +56,8 @@ def _fill(module: nn.Module, part: str, weights: StateDict, optional: re.Pattern
     fitting = {key: tensor for key, tensor in weights.items() if key in wanted and tensor.shape == wanted[key].shape}
     unfilled = [key for key in wanted if key not in fitting and not optional.search(key)]
     # A deeper network of the same width would fill every weight, yet with only a part of itself.
-    surplus = [key for key in weights if key not in wanted and re.search(r"\.\d+\..*weight$", key)]
+    own_parts = tuple(f"{name}." for name, _ in module.named_children())
+    surplus = [key for key in weights if key not in wanted and key.startswith(own_parts) and key.endswith("weight")]
     if unfilled or surplus:
         cause = (
             f"{len(unfilled)} of its {len(wanted)} weights would stay unfilled, such as {unfilled[0]}"

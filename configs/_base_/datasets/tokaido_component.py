@@ -26,7 +26,7 @@ train_dataloader = dict(
 # Tokaido's photos pass unchanged; larger ones are shrunk to their size.
 shrink = dict(type="ShrinkPhoto", longest_side=1920)
 test_pipeline = [load_photo, shrink, load_labels, pack]
-scales = [dict(type="Resize", scale_factor=factor, keep_ratio=True) for factor in (0.5, 0.75, 1.0, 1.25, 1.5)]
+scales = [dict(type="ZoomPhoto", factor=factor) for factor in (0.5, 0.75, 1.0, 1.25, 1.5)]
 flips = [dict(type="RandomFlip", prob=0.0), dict(type="RandomFlip", prob=1.0)]
 tta_pipeline = [
     load_photo,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from mmseg_shm.layers import Colour
 
 # A grey level, a palette index or a colour. A grey colour is always written as its level.
 Value = int | Colour
-ClassTable = Mapping[Value, int]
+ClassTable = Mapping[Any, int]  # From Value to class index.
 
 MAX_COLOURS = 256
 # JPEG ringing stays near an edge; a patch this wide between these levels was drawn as a third class.
@@ -60,6 +61,14 @@ class MaskFile:
                 "Export the masks again as PNG."
             )
         return {0: table[0], 1: table[255]}
+
+
+class LabelFile(NamedTuple):
+    path: Path
+    table: ClassTable
+
+    def read(self) -> np.ndarray:
+        return read_mask(self.path).classes(self.table)
 
 
 def read_mask(path: Path) -> MaskFile:

@@ -22,6 +22,7 @@ from mmseg_shm.datasets.synthetic.output import (
 from mmseg_shm.datasets.synthetic.render import Frame, Scene, render
 from mmseg_shm.datasets.synthetic.viaduct import Component, Viaduct
 from mmseg_shm.datasets.synthetic.viaduct_views import view_of
+from mmseg_shm.datasets.tokaido_format import FARTHEST_DEPTH, NEAREST_DEPTH
 from mmseg_shm.files import write_text
 from mmseg_shm.images import write_picture
 from mmseg_shm.progress import map_on_all_cores
@@ -31,7 +32,6 @@ UNLABELLED = 0
 # Of the nine photo pixels in a block. Cracks and bars are thinner than a block, so they need fewer.
 CLEAR_MAJORITY, ENOUGH_REBAR, ENOUGH_CRACK = 6, 4, 2
 DAMAGE_RANGE = 10.0  # metres; damage beyond it is unlabelled
-NEAREST_DEPTH, FARTHEST_DEPTH = 0.5, 30.0
 TEXTURES_PER_TEST_TEXTURE = 9
 SCENE_STREAM, FRAME_STREAM, TEXTURE_STREAM = range(3)
 

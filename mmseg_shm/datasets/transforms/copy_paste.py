@@ -10,6 +10,7 @@ from mmseg.registry import TRANSFORMS
 
 from mmseg_shm.datasets.census import dataset_coverage
 from mmseg_shm.datasets.transforms.geometry import Sample, run_seeded_generator, zoom_and_crop
+from mmseg_shm.datasets.transforms.loading import DEPTH_FIELD, blank_value
 from mmseg_shm.errors import InputError
 from mmseg_shm.layers import UNLABELLED, layer_fields, layers_of
 
@@ -107,7 +108,10 @@ class GroupedCopyPaste(BaseTransform):
         return Draw(pools, int(rng.choice(pools.sources)), int(rng.choice(pools.targets)))
 
     def paste(self, source: Sample, target: Sample, pools: Pools, rng: np.random.Generator) -> Sample:
-        """A new sample of the target's size. Every layer in the pasted region is the source's."""
+        """A new sample of the target's size.
+
+        In the pasted region every layer is the source's, and depth is unknown: it would contradict the scene.
+        """
         size = target["img"].shape[:2]
         region = group_region(source[pools.field], pools.classes, self.seam)
         source = {**source, REGION: region, "seg_fields": [*source["seg_fields"], REGION]}
@@ -115,6 +119,8 @@ class GroupedCopyPaste(BaseTransform):
         source = self._jitter(source, size, rng, keep=_random_pixel(region, rng))
         pasted = self._jitter(target, size, rng)
         where = (source[REGION] == 1).view(np.uint8)
+        if DEPTH_FIELD in source:
+            source[DEPTH_FIELD] = np.full(size, blank_value(DEPTH_FIELD))
         for field in ("img", *pasted["seg_fields"]):
             pasted[field] = cv2.copyTo(source[field], where, pasted[field])
         return pasted
@@ -143,7 +149,7 @@ class GroupedCopyPaste(BaseTransform):
         spare_rows, spare_columns = np.subtract(size, sample["img_shape"]).tolist()
         top, left = int(rng.integers(spare_rows + 1)), int(rng.integers(spare_columns + 1))
         flipped = rng.random() < self.flip
-        fills = {"img": CANVAS_COLOUR, **dict.fromkeys(sample["seg_fields"], (UNLABELLED,))}
+        fills = {"img": CANVAS_COLOUR, **{field: (float(blank_value(field)),) for field in sample["seg_fields"]}}
         for field, fill in fills.items():
             array = cv2.flip(sample[field], 1) if flipped else sample[field]
             sample[field] = cv2.copyMakeBorder(

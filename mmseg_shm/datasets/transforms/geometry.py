@@ -1,4 +1,8 @@
-"""Zooming and cropping, in one step that touches only the pixels it keeps."""
+"""Zooming and cropping, in one step that touches only the pixels it keeps.
+
+Each transform reads and writes ``img`` and the ``seg_fields``, and writes ``img_shape``. Those that zoom
+divide depth by the factor, and write it as ``zoom`` so that a prediction can be multiplied back.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,9 +12,11 @@ import numpy as np
 from mmcv.transforms import BaseTransform
 from mmseg.registry import TRANSFORMS
 
-from mmseg_shm.datasets.transforms.loading import resize_labels
+from mmseg_shm.datasets.transforms.loading import DEPTH_FIELD, resize_labels
+from mmseg_shm.errors import InputError
 
 Sample = dict[str, Any]
+WHOLE = (slice(None), slice(None))
 
 
 def run_seeded_generator() -> np.random.Generator:
@@ -41,15 +47,27 @@ def zoom_and_crop(
             first, last = max(first, keep[axis] - span + 1), min(last, keep[axis])
         start = rng.integers(first, last + 1)
         window.append(slice(start, start + span))
-    labels = {field: resize_labels(sample[field][tuple(window)], size) for field in sample["seg_fields"]}
-    return {**sample, **labels, "img": resize_photo(sample["img"][tuple(window)], size), "img_shape": tuple(size)}
+    return _zoomed(sample, tuple(window), size)
+
+
+def _resampled(sample: Sample, window: tuple[slice, ...], size: Sequence[int]) -> Sample:
+    labels = {field: resize_labels(sample[field][window], size) for field in sample.get("seg_fields", ())}
+    return {**sample, **labels, "img": resize_photo(sample["img"][window], size), "img_shape": tuple(size)}
+
+
+def _zoomed(sample: Sample, window: tuple[slice, ...], size: Sequence[int]) -> Sample:
+    """What looks twice as large is half as far away, so depth is divided by the zoom."""
+    zoomed = _resampled(sample, window, size)
+    zoom = size[1] / sample["img"][window].shape[1]
+    if DEPTH_FIELD in sample.get("seg_fields", ()):
+        zoomed[DEPTH_FIELD] = zoomed[DEPTH_FIELD] / np.float32(zoom)
+    return {**zoomed, "zoom": zoom * sample.get("zoom", 1.0)}
 
 
 @TRANSFORMS.register_module()
 class RandomZoomCrop(BaseTransform):
     """What ``RandomResize`` and ``RandomCrop`` give, without resizing the part that is cropped away.
 
-    Reads and writes ``img`` and the ``seg_fields``; writes ``img_shape``.
 
     Args:
         crop_size: (height, width). A photo that is smaller after the zoom stays smaller.
@@ -65,18 +83,47 @@ class RandomZoomCrop(BaseTransform):
 
 
 @TRANSFORMS.register_module()
-class ShrinkPhoto(BaseTransform):
-    """Shrinks a photo to the size that a model was trained on, and leaves smaller ones alone.
+class RandomCentreZoom(BaseTransform):
+    """Zooms in about the centre by one of ``factors``, each 1 or more, on a canvas of unchanged size."""
 
-    For testing only: labels keep their size, as predictions return to it. Reads and writes ``img``; writes ``img_shape``.
+    def __init__(self, factors: Sequence[float] = (1.0, 1.2, 1.5)) -> None:
+        if min(factors) < 1:
+            raise InputError(f"RandomCentreZoom only zooms in, but has the factor {min(factors)}. Use RandomZoomCrop.")
+        self.factors = factors
+
+    def transform(self, results: Sample) -> Sample:
+        factor, size = run_seeded_generator().choice(self.factors), results["img"].shape[:2]
+        margins = (int(length * (1 - 1 / factor) / 2 + 0.5) for length in size)
+        window = tuple(slice(margin, length - margin) for margin, length in zip(margins, size, strict=True))
+        return _zoomed(results, window, size)
+
+
+@TRANSFORMS.register_module()
+class ZoomPhoto(BaseTransform):
+    """Zooms the whole photo, for a view of multi-scale testing."""
+
+    def __init__(self, factor: float) -> None:
+        self.factor = factor
+
+    def transform(self, results: Sample) -> Sample:
+        return _zoomed(results, WHOLE, _scaled(results, self.factor))
+
+
+@TRANSFORMS.register_module()
+class ShrinkPhoto(BaseTransform):
+    """Shrinks a photo to a model's working size, and leaves smaller ones alone.
+
+    That is no zoom: depth stays as it is. In a test pipeline it goes before ``LoadLabels``,
+    so that labels keep the size to which predictions return.
     """
 
     def __init__(self, longest_side: int) -> None:
         self.longest_side = longest_side
 
     def transform(self, results: Sample) -> Sample:
-        size = results["img"].shape[:2]
-        if max(size) > self.longest_side:
-            results["img_shape"] = tuple(max(1, round(length * self.longest_side / max(size))) for length in size)
-            results["img"] = resize_photo(results["img"], results["img_shape"])
-        return results
+        factor = self.longest_side / max(results["img"].shape[:2])
+        return _resampled(results, WHOLE, _scaled(results, factor)) if factor < 1 else results
+
+
+def _scaled(sample: Sample, factor: float) -> list[int]:
+    return [max(1, round(length * factor)) for length in sample["img"].shape[:2]]

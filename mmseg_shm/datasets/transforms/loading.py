@@ -1,4 +1,4 @@
-"""Loads label layers, and packs them for the model."""
+"""Loads label layers and depth, and packs them for the model."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,25 +12,32 @@ from mmengine.structures import PixelData
 from mmseg.datasets import PackSegInputs
 from mmseg.registry import TRANSFORMS
 
-from mmseg_shm.datasets.labels.masks import read_mask
 from mmseg_shm.images import check_same_aspect
-from mmseg_shm.layers import UNLABELLED
+from mmseg_shm.layers import NO_DEPTH, UNLABELLED
+
+DEPTH_FIELD = "gt_depth_map"
+
+
+def blank_value(field: str) -> np.generic:
+    """What a pixel with no label holds in a pipeline's field."""
+    return np.float32(NO_DEPTH) if field == DEPTH_FIELD else np.uint8(UNLABELLED)
 
 
 @TRANSFORMS.register_module()
 class LoadLabels(BaseTransform):
-    """Loads every layer at the photo's own size. A layer with no file is wholly unlabelled.
+    """Loads every layer, and depth in metres, at the photo's own size. One with no file is wholly unlabelled.
 
     Reads ``label_files`` and, if the photo is loaded, ``ori_shape``. Writes ``gt_seg_map``,
-    ``gt_seg_map_<layer>`` and ``seg_fields``. Does nothing to a sample with no labels, as at inference.
+    ``gt_seg_map_<layer>``, ``gt_depth_map`` and ``seg_fields``.
+    Does nothing to a sample with no labels, as at inference.
     """
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         files = results.get("label_files", {})
-        loaded = {field: read_mask(file.path).classes(file.table) for field, file in files.items() if file}
+        loaded = {field: file.read() for field, file in files.items() if file}
         for field, file in files.items():
             size = results.get("ori_shape") or next(iter(loaded.values())).shape
-            results[field] = _fit(loaded[field], file.path, size) if file else np.full(size, UNLABELLED, np.uint8)
+            results[field] = _fit(loaded[field], file.path, size) if file else np.full(size, blank_value(field))
             results["seg_fields"].append(field)
         return results
 
@@ -49,11 +56,11 @@ def resize_labels(labels: np.ndarray, size: Sequence[int]) -> np.ndarray:
 
 @TRANSFORMS.register_module()
 class PackLayers(PackSegInputs):
-    """``PackSegInputs`` that also packs each ``gt_seg_map_<layer>`` as ``gt_sem_seg_<layer>``, and ``name``."""
+    """``PackSegInputs``, plus ``name``, ``zoom`` and each ``gt_seg_map_<layer>`` as ``gt_sem_seg_<layer>``."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.meta_keys: tuple[str, ...] = (*self.meta_keys, "name")
+        self.meta_keys: tuple[str, ...] = (*self.meta_keys, "name", "zoom")
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         packed = super().transform(results)

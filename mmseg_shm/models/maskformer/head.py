@@ -13,7 +13,8 @@ from mmseg.structures import SegDataSample
 from torch import Tensor, nn
 
 from mmseg_shm.errors import InputError
-from mmseg_shm.layers import DEFAULT_LAYER, layer_fields
+from mmseg_shm.layers import layer_fields
+from mmseg_shm.models.heads import class_counts, input_size, is_tile
 from mmseg_shm.models.maskformer.decode import class_scores
 from mmseg_shm.models.maskformer.losses import LossWeights, class_loss, mask_losses
 from mmseg_shm.models.maskformer.matcher import Matches, match, matching_costs
@@ -43,6 +44,7 @@ class SHMMaskFormerHead(BaseModule):
     """
 
     align_corners = False
+    depth = False
 
     def __init__(
         self,
@@ -57,7 +59,7 @@ class SHMMaskFormerHead(BaseModule):
         loss_weights: Mapping[str, float] | None = None,
     ) -> None:
         super().__init__()
-        self.layers = {DEFAULT_LAYER: num_classes} if isinstance(num_classes, int) else dict(num_classes)
+        self.layers = class_counts(num_classes)
         self.num_classes = self.out_channels = sum(self.layers.values())
         if num_queries < self.num_classes:
             raise InputError(
@@ -96,11 +98,8 @@ class SHMMaskFormerHead(BaseModule):
         self, feats: Sequence[Tensor], batch_img_metas: Sequence[dict], test_cfg: Mapping[str, Any] | None
     ) -> Tensor:
         """Scores (batch, classes, height, width) at the size of the network's input, padding included."""
-        first = batch_img_metas[0]
-        if test_cfg and test_cfg.get("mode") == "slide":  # mmseg puts the tile's size in the first img_shape.
-            size, padding = first["img_shape"], None
-        else:
-            size = first.get("pad_shape") or first["img_shape"]
+        size, padding = input_size(batch_img_metas, test_cfg), None
+        if not is_tile(test_cfg):
             padding = _padded_tokens([meta["img_shape"] for meta in batch_img_metas], size, feats[-1])
         class_logits, mask_logits = self._last_stage(self._query(feats, padding))
         with torch.autocast(class_logits.device.type, enabled=False):

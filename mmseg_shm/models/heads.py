@@ -1,0 +1,23 @@
+"""What both heads read from their settings and from a batch.
+
+A head for ``MultiTaskSegmentor`` has ``layers`` ({name: classes}), ``depth`` (whether it predicts it), and
+mmseg's ``loss`` and ``predict``. Its prediction has each layer's channels in turn, then one for depth.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mmseg_shm.layers import DEFAULT_LAYER
+
+
+def class_counts(num_classes: int | Mapping[str, int]) -> dict[str, int]:
+    return {DEFAULT_LAYER: num_classes} if isinstance(num_classes, int) else dict(num_classes)
+
+
+def is_tile(test_cfg: Mapping[str, Any] | None) -> bool:
+    return bool(test_cfg and test_cfg.get("mode") == "slide")
+
+
+def input_size(metas: Sequence[dict], test_cfg: Mapping[str, Any] | None) -> Sequence[int]:
+    """(height, width) of what the network was given. mmseg puts a tile's size in the first ``img_shape``."""
+    return metas[0]["img_shape"] if is_tile(test_cfg) else metas[0].get("pad_shape") or metas[0]["img_shape"]

@@ -1,0 +1,1 @@
+"""MTI-Net: several dense tasks that inform each other at every scale."""
