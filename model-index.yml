@@ -1,2 +1,3 @@
 Import:
   - configs/maskformer/metafile.yaml
+  - configs/mti_net/metafile.yaml

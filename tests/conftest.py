@@ -1,5 +1,13 @@
 """Fixtures for every test. mmseg's wheel owns the package name ``tests``, so helpers are fixtures too."""
 
+import functools
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +18,11 @@ from mmseg.registry import MODELS
 from mmseg.structures import SegDataSample
 
 import mmseg_shm.plugin  # noqa: F401
+from mmseg_shm.cli.app import main
+from mmseg_shm.configs import load_config
+from mmseg_shm.datasets.synthetic.quakecity import write_quakecity
+from mmseg_shm.datasets.synthetic.tokaido import write_tokaido
+from mmseg_shm.engine.runner import newest_checkpoint
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -49,11 +62,15 @@ def tiny_model(tiny_model_config):
 def make_batch():
     """A data loader's batch of seeded noise photos, one for each (height, width) label map."""
 
-    def batch(labels=(), size=None, **further_layers):
+    def batch(labels=(), size=None, depth=(), **further_layers):
         generator = torch.Generator().manual_seed(1)
-        sizes = [tuple(label.shape) for label in labels] or [size]
+        sizes = [tuple(label.shape) for label in labels or depth] or [size]
         samples = [SegDataSample(metainfo=dict(ori_shape=size, img_shape=size)) for size in sizes]
-        fields = {"gt_sem_seg": labels, **{f"gt_sem_seg_{name}": maps for name, maps in further_layers.items()}}
+        fields = {
+            "gt_sem_seg": labels,
+            "gt_depth_map": depth,
+            **{f"gt_sem_seg_{name}": maps for name, maps in further_layers.items()},
+        }
         for field, maps in fields.items():
             for sample, label in zip(samples, maps, strict=False):
                 setattr(sample, field, PixelData(data=label[None].clone()))
@@ -65,8 +82,116 @@ def make_batch():
 
 @pytest.fixture(scope="session")
 def blocky_labels():
+    """A (height, width) map of the given classes, in blocks that do not line up with the model's strides."""
+
     def labels(classes, height, width):
-        coarse = torch.tensor(classes)[torch.randint(len(classes), (height // 8 + 1, width // 8 + 1))]
+        coarse = torch.tensor(classes)[torch.randint(len(classes), (height // 8 + 2, width // 8 + 2))]
         return coarse.repeat_interleave(8, 0).repeat_interleave(8, 1)[3 : height + 3, 1 : width + 1]
 
-    return lambda classes, height, width: labels(classes, height + 8, width + 8)[:height, :width]
+    return labels
+
+
+@pytest.fixture(scope="session")
+def tokaido_root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("tokaido")
+    write_tokaido(root, scenes=5, frames=6, test_scenes=1, textures=5, width=192)
+    return root
+
+
+@pytest.fixture(scope="session")
+def quakecity_root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("quakecity")
+    write_quakecity(root, flights=3, frames=4, test_flights=1, width=128)
+    return root
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of a real data set. Tests that need one skip where ``../shared/data`` does not hold it."""
+
+    def folder(name):
+        path = Path(os.environ.get("MMSEG_SHM_REAL_DATA", Path(__file__).parents[2] / "shared/data")) / name
+        return path if path.is_dir() else pytest.skip(f"{name} is not at hand")
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def quick_config(tmp_path_factory, tokaido_root, quakecity_root):
+    """Writes a shipped config, or a user's, cut down to a few steps from random weights on the rendered data."""
+
+    def write(name, **options):
+        root = tokaido_root if "tokaido" in str(name) else quakecity_root if "quakecity" in str(name) else None
+        config = load_config(str(name), data_root=root)
+        config.model.pretrained = None
+        config.default_hooks.logger.interval = 1
+        config.default_hooks.checkpoint.interval = 2
+        if "max_epochs" in config.train_cfg:
+            config.train_cfg.update(max_epochs=1, val_interval=1)
+        else:
+            config.train_cfg.update(max_iters=4, val_interval=4)
+        config.train_dataloader.batch_size = 2
+        for loader in filter(None, (config.train_dataloader, config.val_dataloader, config.test_dataloader)):
+            loader.num_workers = 0
+        config.merge_from_dict(options)
+        path = tmp_path_factory.mktemp("config") / Path(config.filename).name
+        path.write_text(config.pretty_text)
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def run_cli():
+    """Runs ``mmseg-shm`` in this process, and expects it to succeed."""
+
+    def run(*arguments):
+        assert main(list(map(str, arguments))) == 0
+
+    return run
+
+
+@pytest.fixture
+def cli_error(capsys):
+    """Runs ``mmseg-shm``, expects it to fail without a traceback, and returns what it said."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        assert main(list(map(str, arguments))) == 1
+        message = capsys.readouterr().err
+        assert "Traceback" not in message
+        return message
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def run_program(tmp_path_factory):
+    """Runs a program as a user would with the environment activated, and returns its output."""
+
+    def run(*command, **variables):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        environment = {**os.environ, "PATH": path, "OMP_NUM_THREADS": "1", "PORT": str(port), **variables}
+        done = subprocess.run(
+            list(map(str, command)), cwd=tmp_path_factory.mktemp("cwd"), env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, quick_config, run_cli):
+    """The config, work folder and last checkpoint of a few steps of training. Each config trains once."""
+
+    @functools.cache
+    def train(name="maskformer_tiny_tokaido-component"):
+        config, work_dir = quick_config(name), tmp_path_factory.mktemp("run")
+        run_cli("train", config, "--work-dir", work_dir)
+        return SimpleNamespace(config=config, work_dir=work_dir, checkpoint=newest_checkpoint(work_dir))
+
+    return train

@@ -5,4 +5,4 @@ _base_ = [
     "../_base_/schedules/maskformer_160k.py",
     "../_base_/default_runtime.py",
 ]
-model = dict(decode_head=dict(num_classes=dict(component=8, damage=3)))
+model = dict(decode_head=dict(num_classes=[("component", 8), ("damage", 3)]))

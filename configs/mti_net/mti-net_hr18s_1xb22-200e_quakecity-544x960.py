@@ -4,4 +4,4 @@ _base_ = [
     "../_base_/schedules/mti-net_200e.py",
     "../_base_/epoch_runtime.py",
 ]
-model = dict(decode_head=dict(num_classes=dict(component=8), depth=True))
+model = dict(decode_head=dict(num_classes=[("component", 8)], depth=True))

@@ -9,7 +9,20 @@ from importlib.metadata import version
 
 from mmseg_shm.errors import InputError
 
-COMMANDS = ("demo", "init", "train", "test", "inspect", "synth")
+COMMANDS = (
+    "demo",
+    "init",
+    "train",
+    "test",
+    "inspect",
+    "synth",
+    "copy-paste",
+    "plot",
+    "submit",
+    "convert-weights",
+    "affinity",
+    "complexity",
+)
 INTERRUPTED = 130
 
 

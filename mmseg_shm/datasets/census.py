@@ -1,6 +1,7 @@
 """How much of each photo each class covers, read from the labels alone."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import cv2
@@ -32,22 +33,23 @@ def stack_coverage(per_sample: Sequence[list[np.ndarray]]) -> list[np.ndarray]:
 def dataset_coverage(dataset: Any) -> list[np.ndarray]:
     """``coverage`` of every sample of any mmseg data set: for each layer, (samples, classes)."""
     layers = layers_of(dataset.metainfo)
-
-    def measure(job: tuple[Callable[[dict], dict], dict]) -> list[np.ndarray]:
-        load, info = job
-        return coverage(load(info), layers)
-
-    return stack_coverage(map_on_all_cores(measure, _label_jobs(dataset), "Counting labels"))
+    per_sample = map_on_all_cores(lambda load: coverage(load(), layers), label_loaders(dataset), "Counting labels")
+    return stack_coverage(per_sample)
 
 
-def _label_jobs(dataset: Any) -> list[tuple[Callable[[dict], dict], dict]]:
+def label_loaders(dataset: Any) -> list[Callable[[], dict[str, Any]]]:
+    """For each sample, a function that loads its labels and not its photo."""
     if isinstance(dataset, ConcatDataset):
-        return [job for part in dataset.datasets for job in _label_jobs(part)]
+        return [load for part in dataset.datasets for load in label_loaders(part)]
     steps = getattr(getattr(dataset, "pipeline", None), "transforms", [])
     loaders = [step for step in steps if isinstance(step, LoadLabels | LoadAnnotations)]
     if not loaders:
         raise InputError(
             f"The {type(dataset).__name__} loads no labels. Add LoadLabels or LoadAnnotations to its pipeline."
         )
-    load = Compose(loaders)
-    return [(load, dataset.get_data_info(index)) for index in range(len(dataset))]
+    pipeline = Compose(loaders)
+
+    def load(index: int) -> dict[str, Any]:
+        return pipeline(dataset.get_data_info(index))
+
+    return [partial(load, index) for index in range(len(dataset))]

@@ -34,6 +34,9 @@ class QuakeCityDataset(LayeredDataset):
             appears to, so that validation sees neighbours of training photos.
     """
 
+    FIRST_CLASS_ID = 0
+    SUBMISSION_SIZE = None
+
     def __init__(
         self,
         data_root: str,
@@ -68,6 +71,10 @@ class QuakeCityDataset(LayeredDataset):
             sample_info(Path(name).stem, self.root / "image" / name, {task: file(task, name) for task in tasks})
             for name in self.names()
         ]
+
+    def submission_ids(self) -> dict[str, dict[str, str]]:
+        ids = {Path(name).stem: name for name in self.names()}
+        return {layer.name: ids for layer in self.layers}
 
     def _group(self, name: str) -> str:
         stem = Path(name).stem

@@ -34,6 +34,11 @@ class Entry(NamedTuple):
     photo: str
     labels: dict[str, str]
 
+    @property
+    def name(self) -> str:
+        photo = PureWindowsPath(self.photo)
+        return Path(photo.parent.name.strip("."), photo.stem).as_posix()
+
 
 @DATASETS.register_module()
 class TokaidoDataset(LayeredDataset):
@@ -46,6 +51,9 @@ class TokaidoDataset(LayeredDataset):
         split_by: ``scene`` holds out whole viaducts. ``frame`` holds out single photos, as the paper
             appears to, so that validation sees viaducts that training saw.
     """
+
+    FIRST_CLASS_ID = 1
+    SUBMISSION_SIZE = (360, 640)
 
     def __init__(
         self,
@@ -76,10 +84,16 @@ class TokaidoDataset(LayeredDataset):
     def list_samples(self) -> list[dict[str, Any]]:
         samples = []
         for entry in self.entries():
-            photo = self._path(entry.photo)
             files = {} if self.split.is_test else {task: self._file(task, entry) for task in self.tasks}
-            samples.append(sample_info(f"{photo.parent.name}/{photo.stem}", photo, files))
+            samples.append(sample_info(entry.name, self._path(entry.photo), files))
         return samples
+
+    def submission_ids(self) -> dict[str, dict[str, str]]:
+        entries = self.entries()
+        return {
+            name: {entry.name: entry.labels[name].removesuffix(".bmp") for entry in entries if name in entry.labels}
+            for name in (layer.name for layer in self.layers)
+        }
 
     def _file(self, task: str, entry: Entry) -> LabelFile | DepthFile | None:
         if task not in entry.labels:

@@ -9,7 +9,7 @@ import torch
 from mmengine.logging import HistoryBuffer
 from mmengine.runner import CheckpointLoader
 
-from mmseg_shm.engine.stored_config import parse_stored_config
+from mmseg_shm.engine.stored_config import is_safe_to_execute
 from mmseg_shm.errors import InputError
 from mmseg_shm.weights.sources import local_file
 
@@ -66,19 +66,16 @@ def read_checkpoint(path: Path, map_location: Any = "cpu") -> dict[str, Any]:
     return checkpoint
 
 
-def load_safely(filename: str, map_location: Any = None) -> dict[str, Any]:
+def load_from_weights_only(filename: str, map_location: Any = None) -> dict[str, Any]:
     """mmengine's loader for paths and URLs. Its own fails on its own files since torch 2.6."""
     is_url = filename.startswith(("http://", "https://"))
     checkpoint = read_checkpoint(local_file(filename) if is_url else Path(filename).expanduser(), map_location)
     # Runner.resume and MMSegInferencer execute these texts, so they must be plain data.
     meta, runtime = checkpoint.get("meta", {}), checkpoint.get("message_hub", {}).get("runtime_info", {})
     for holder, key in ((meta, "cfg"), (meta, "config"), (runtime, "cfg")):
-        if key in holder:
-            try:
-                parse_stored_config(holder[key], filename)
-            except InputError:
-                del holder[key]
+        if key in holder and not is_safe_to_execute(holder[key]):
+            del holder[key]
     return checkpoint
 
 
-CheckpointLoader.register_scheme(["", "http://", "https://"], load_safely, force=True)
+CheckpointLoader.register_scheme(["", "http://", "https://"], load_from_weights_only, force=True)

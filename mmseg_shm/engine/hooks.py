@@ -59,7 +59,7 @@ class ConsistencyHook(Hook):
         in_data = {layer.name: len(layer.classes) for layer in layers_of(metainfo)}
         same_fields = layer_fields("", head.layers) == layer_fields("", in_data)
         if not same_fields or list(head.layers.values()) != list(in_data.values()):
-            wanted = in_data if len(in_data) > 1 else sum(in_data.values())
+            wanted = list(in_data.items()) if len(in_data) != 1 else sum(in_data.values())
             raise InputError(
                 f"The head does not fit the data's classes. Set model.decode_head.num_classes to {wanted}."
             )

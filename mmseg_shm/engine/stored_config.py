@@ -13,15 +13,20 @@ REGISTERED_NAME = re.compile(r"(mm[a-z]+\.)?[\w-]+")
 def parse_stored_config(text: str, origin: object) -> dict[str, Any]:
     """The settings of ``Config.pretty_text``: assignments of literals and ``dict(...)`` calls."""
     try:
-        settings = dict(map(_setting, ast.parse(text).body))
-        if "_base_" in settings or "{{" in text:
-            raise ValueError("it refers to other files or to the environment")
+        return dict(map(_setting, ast.parse(text).body))
     except (SyntaxError, ValueError, TypeError, RecursionError) as error:
         raise InputError(
             f"The config inside {origin} is more than plain settings ({error}), so it was not loaded. "
             "Use a checkpoint that training saved."
         ) from error
-    return settings
+
+
+def is_safe_to_execute(text: str) -> bool:
+    """Plain settings that neither name another file nor have a ``{{ }}`` for mmengine to fill in."""
+    try:
+        return "_base_" not in parse_stored_config(text, "a checkpoint") and "{{" not in text
+    except InputError:
+        return False
 
 
 def _setting(statement: ast.stmt) -> tuple[str, Any]:

@@ -1,7 +1,7 @@
 """Depth scores from a few sums for each photo, so memory does not grow with the pixels."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import torch
@@ -12,7 +12,8 @@ from mmseg_shm.layers import NO_DEPTH
 D1_RATIO = 1.25
 
 
-class DepthSums(NamedTuple):
+@dataclass(frozen=True)
+class DepthSums:
     """Sums over one photo's measured pixels."""
 
     pixels: float
@@ -36,7 +37,7 @@ def depth_scores(photos: Sequence[DepthSums]) -> dict[str, float]:
 
     Photos with no measured pixel are left out. With none left, there are no scores.
     """
-    sums = np.array([photo for photo in photos if photo.pixels]).reshape(-1, len(DepthSums._fields))
+    sums = np.array([astuple(photo) for photo in photos if photo.pixels])
     scores = {}
     for suffix, rows in (("", sums.sum(0, keepdims=True)), ("_per_image", sums)) if len(sums) else ():
         squared, relative, within = (rows[:, 1:] / rows[:, :1]).T

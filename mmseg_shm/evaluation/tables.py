@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
 from prettytable import PrettyTable
 
 from mmseg_shm.layers import Layer
@@ -39,3 +40,10 @@ def depth_table(scores: Mapping[str, float]) -> str:
     names = {"RMSE": "RMSE (m)", "AbsRel": "AbsRel", "d1": "d1"}
     rows = ([label, f"{scores[key]:.4f}", f"{scores[f'{key}_per_image']:.4f}"] for key, label in names.items())
     return table(["depth", "pooled", "per image"], rows)
+
+
+def share_table(layer: Layer, coverages: Mapping[str, np.ndarray]) -> str:
+    """Each class's share of the labelled pixels, in a column for each titled (samples, classes) coverage."""
+    shares = [100 * coverage.sum(0) / max(coverage.sum(), 1e-12) for coverage in coverages.values()]
+    rows = ([name, *(f"{column[index]:.2f}" for column in shares)] for index, name in enumerate(layer.classes))
+    return table([layer.name, *(f"{title} %" for title in coverages)], rows)

@@ -7,10 +7,16 @@ mmseg's ``loss`` and ``predict``. Its prediction has each layer's channels in tu
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mmseg_shm.errors import InputError
 from mmseg_shm.layers import DEFAULT_LAYER
 
+# A count for one layer, or (name, count) for each layer in the data set's order.
+ClassCounts = int | Sequence[tuple[str, int]]
 
-def class_counts(num_classes: int | Mapping[str, int]) -> dict[str, int]:
+
+def class_counts(num_classes: ClassCounts) -> dict[str, int]:
+    if isinstance(num_classes, Mapping):  # mmengine sorts a dict's keys when it stores a config.
+        raise InputError(f"A dict loses the order of the layers. Write num_classes={list(num_classes.items())}.")
     return {DEFAULT_LAYER: num_classes} if isinstance(num_classes, int) else dict(num_classes)
 
 

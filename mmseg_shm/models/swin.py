@@ -58,7 +58,8 @@ class GatheringSwinBlock(SwinBlock):
         x = x + self.attn.drop(self._attend(self.norm1(x), hw_shape))
         if self.training:  # Stochastic depth draws once per image, so it must see whole images.
             return self.ffn(self.norm2(x), identity=x)
-        pieces = x.split(rows_per_chunk(x, len(x) * self.ffn.feedforward_channels), dim=1)
+        step = rows_per_chunk(x, len(x) * self.ffn.feedforward_channels)
+        pieces = (x[:, start : start + step] for start in range(0, x.shape[1], step))
         return torch.cat([self.ffn(self.norm2(piece), identity=piece) for piece in pieces], dim=1)
 
     def _attend(self, x: Tensor, hw_shape: tuple[int, int]) -> Tensor:
@@ -69,7 +70,9 @@ class GatheringSwinBlock(SwinBlock):
         x = F.pad(x, (0, 0, 0, 1))
         step = rows_per_chunk(x, len(x) * window**2 * 3 * attention.embed_dims)
         plain = len(plan.tokens) - len(plan.wrap_masks)
-        pieces = [self._attend_in(x, tokens, bias) for tokens in plan.tokens[:plain].split(step) if plain]
+        pieces = [
+            self._attend_in(x, plan.tokens[:plain][start : start + step], bias) for start in range(0, plain, step)
+        ]
         for start in range(0, len(plan.wrap_masks), step):
             masked_bias = (bias + plan.wrap_masks[start : start + step]).repeat(len(x), 1, 1, 1)
             pieces.append(self._attend_in(x, plan.tokens[plain + start : plain + start + step], masked_bias))

@@ -3,8 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from mmengine.model import BaseTTAModel
+from mmengine.structures import PixelData
 from mmseg.registry import MODELS
 from mmseg.structures import SegDataSample
+
+from mmseg_shm.models.segmentor import set_scores
 
 MERGED = ("seg_logits", "pred_depth_map")
 

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.layers import layer_fields
-from mmseg_shm.models.heads import class_counts, input_size, is_tile
+from mmseg_shm.models.heads import ClassCounts, class_counts, input_size, is_tile
 from mmseg_shm.models.maskformer.decode import class_scores
 from mmseg_shm.models.maskformer.losses import LossWeights, class_loss, mask_losses
 from mmseg_shm.models.maskformer.matcher import Matches, match, matching_costs
@@ -38,7 +38,7 @@ class SHMMaskFormerHead(BaseModule):
 
     Args:
         in_channels: Channels of the backbone's maps, finest first.
-        num_classes: A count, or ``{layer: count}`` in the data set's order to predict several layers.
+        num_classes: A count, or ``[(layer, count), ...]`` in the data set's order to predict several layers.
         feat_channels: Width of both decoders; a multiple of 32.
         loss_weights: Fields of :class:`LossWeights` to change.
     """
@@ -49,7 +49,7 @@ class SHMMaskFormerHead(BaseModule):
     def __init__(
         self,
         in_channels: Sequence[int],
-        num_classes: int | Mapping[str, int],
+        num_classes: ClassCounts,
         feat_channels: int = 256,
         num_queries: int = 100,
         num_decoder_layers: int = 6,
@@ -139,13 +139,13 @@ class SHMMaskFormerHead(BaseModule):
         memory = self.decoder_input_proj(feats[-1])
         positions = self.decoder_pe(padding, memory).to(memory.dtype)
         query_positions = self.query_embed.weight.expand(len(memory), -1, -1)
-        tokens = memory.flatten(2).mT
+        tokens = memory.flatten(2).transpose(1, 2)
         states = self.transformer_decoder(
             query=torch.zeros_like(query_positions),
             key=tokens,
             value=tokens,
             query_pos=query_positions,
-            key_pos=positions.flatten(2).mT,
+            key_pos=positions.flatten(2).transpose(1, 2),
             key_padding_mask=None if padding is None else padding.flatten(1),
         )
         return Queries(self.cls_embed(states), self.mask_embed(states), self.pixel_decoder(feats))

@@ -84,7 +84,9 @@ class Aggregation(nn.Module):
     def __init__(self, in_channels: Sequence[int], outputs: int, norm_cfg: dict) -> None:
         super().__init__()
         width = sum(in_channels)
-        self.mix = nn.Sequential(nn.Conv2d(width, width, 1), build_norm_layer(norm_cfg, width)[1], nn.ReLU(inplace=True))
+        self.mix = nn.Sequential(
+            nn.Conv2d(width, width, 1), build_norm_layer(norm_cfg, width)[1], nn.ReLU(inplace=True)
+        )
         self.predict = nn.Conv2d(width, outputs, 1)
 
     def forward(self, maps: Sequence[Tensor]) -> Tensor:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.layers import DEPTH, layer_fields
-from mmseg_shm.models.heads import class_counts, input_size
+from mmseg_shm.models.heads import ClassCounts, class_counts, input_size
 from mmseg_shm.models.mti.blocks import Aggregation, Distillation, FeaturePropagation, Residual, enlarge
 from mmseg_shm.models.mti.losses import depth_loss, label_loss
 
@@ -53,7 +53,7 @@ class MTINetHead(BaseModule):
 
     Args:
         in_channels: Channels of the backbone's maps, finest first.
-        num_classes: A count, or ``{layer: count}`` in the data set's order; ``{}`` for depth alone.
+        num_classes: A count, or ``[(layer, count), ...]`` in the data set's order; ``[]`` for depth alone.
         initial_predictions: False leaves the aggregation alone, which is the single-task baseline.
         propagation, distillation: Switches for ablations. Both need ``initial_predictions``.
         channels: Widths to project the backbone's maps to. The head's cost grows with their square.
@@ -66,7 +66,7 @@ class MTINetHead(BaseModule):
     def __init__(
         self,
         in_channels: Sequence[int],
-        num_classes: int | Mapping[str, int],
+        num_classes: ClassCounts,
         depth: bool = False,
         initial_predictions: bool = True,
         propagation: bool = True,

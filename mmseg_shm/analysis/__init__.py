@@ -1,0 +1,1 @@
+"""The papers' tables and figures that are not scores: training curves, task affinity and cost."""

@@ -1,0 +1,25 @@
+"""Save public Swin or MaskFormer weights under mmseg's names, without their classifier."""
+
+import argparse
+from pathlib import Path
+
+from mmseg_shm.errors import InputError
+from mmseg_shm.files import atomic_path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", help="a Hugging Face name, a URL, a file or a folder")
+    parser.add_argument("out", type=Path, help="the .pth file to write")
+
+
+def run(args: argparse.Namespace) -> None:
+    import torch
+
+    from mmseg_shm.weights.loading import read_weights, without_classifier
+
+    if args.out.exists() or args.out.suffix != ".pth":
+        raise InputError(f"{args.out} must be a new file that ends in .pth. Choose another name.")
+    weights = without_classifier(read_weights(args.source))
+    with atomic_path(args.out) as scratch:
+        torch.save({"state_dict": weights}, scratch)
+    print(f"Wrote {len(weights)} weights. Train from them with --cfg-options model.pretrained={args.out}")

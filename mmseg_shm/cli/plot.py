@@ -1,0 +1,20 @@
+"""Draw the loss and validation curves of training runs."""
+
+import argparse
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("work_dirs", nargs="+", type=Path, metavar="WORK_DIR")
+    parser.add_argument("--out", type=Path, default=Path("curves.png"), help="png, pdf or svg (default: %(default)s)")
+
+
+def run(args: argparse.Namespace) -> None:
+    from mmseg_shm.analysis.curves import draw_curves, read_history
+    from mmseg_shm.analysis.figures import check_figure_path, save_figure
+
+    check_figure_path(args.out)
+    names = [folder.resolve().name for folder in args.work_dirs]
+    if len(set(names)) < len(names):
+        names = list(map(str, args.work_dirs))
+    save_figure(draw_curves(dict(zip(names, map(read_history, args.work_dirs), strict=True))), args.out)
