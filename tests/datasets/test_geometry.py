@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mmseg_shm.datasets.transforms.geometry import RandomCentreZoom, ShrinkPhoto, zoom_and_crop
+from mmseg_shm.datasets.transforms.geometry import RandomCentreZoom, RandomZoomCrop, ShrinkPhoto, zoom_and_crop
 
 
 def scene():
@@ -38,3 +38,10 @@ def test_shrinking_to_the_working_size_leaves_depth_alone(longest_side, size):
     assert sample["img"].shape[:2] == sample["gt_depth_map"].shape == size
     assert set(np.unique(sample["gt_depth_map"])) == {0, 12}
     assert "zoom" not in sample
+
+
+def test_focused_crops_hold_the_rare_class_and_log_zooms_centre_on_the_geometric_mean():
+    samples = [RandomZoomCrop((16, 16), (0.5, 8), log_zoom=True, focus=1)(scene()) for _ in range(300)]
+    assert np.mean([sample["gt_seg_map"].any() for sample in samples]) > 0.98
+    assert np.median([sample["zoom"] for sample in samples]) == pytest.approx(2, rel=0.2)
+    assert np.mean([RandomZoomCrop((16, 16), (0.5, 8))(scene())["gt_seg_map"].any() for _ in range(300)]) < 0.2

@@ -9,7 +9,7 @@ from mmcv.transforms import BaseTransform
 from mmseg.registry import TRANSFORMS
 
 from mmseg_shm.datasets.census import dataset_coverage
-from mmseg_shm.datasets.transforms.geometry import Sample, run_seeded_generator, zoom_and_crop
+from mmseg_shm.datasets.transforms.geometry import Sample, random_pixel, run_seeded_generator, zoom_and_crop
 from mmseg_shm.datasets.transforms.loading import DEPTH_FIELD, blank_value
 from mmseg_shm.errors import InputError
 from mmseg_shm.layers import UNLABELLED, layer_fields, layers_of
@@ -116,7 +116,7 @@ class GroupedCopyPaste(BaseTransform):
         region = group_region(source[pools.field], pools.classes, self.seam)
         source = {**source, REGION: region, "seg_fields": [*source["seg_fields"], REGION]}
         # An enlarged source is cropped around a piece of the group, or it would often have nothing to give.
-        source = self._jitter(source, size, rng, keep=_random_pixel(region, rng))
+        source = self._jitter(source, size, rng, keep=random_pixel(region.view(bool), rng))
         pasted = self._jitter(target, size, rng)
         where = (source[REGION] == 1).view(np.uint8)
         if DEPTH_FIELD in source:
@@ -166,8 +166,3 @@ def group_region(labels: np.ndarray, classes: Sequence[int], seam: int) -> np.nd
     padded = np.pad(in_group, reach + 1)
     closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((2 * reach + 1, 2 * reach + 1), np.uint8))
     return in_group | (closed[reach + 1 : -reach - 1, reach + 1 : -reach - 1] & (labels == UNLABELLED))
-
-
-def _random_pixel(region: np.ndarray, rng: np.random.Generator) -> tuple[int, int] | None:
-    pixels = np.flatnonzero(region.view(bool))
-    return divmod(int(rng.choice(pixels)), region.shape[1]) if len(pixels) else None

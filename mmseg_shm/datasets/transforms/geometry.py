@@ -14,6 +14,7 @@ from mmseg.registry import TRANSFORMS
 
 from mmseg_shm.datasets.transforms.loading import DEPTH_FIELD, resize_labels
 from mmseg_shm.errors import InputError
+from mmseg_shm.layers import UNLABELLED
 
 Sample = dict[str, Any]
 WHOLE = (slice(None), slice(None))
@@ -22,6 +23,12 @@ WHOLE = (slice(None), slice(None))
 def run_seeded_generator() -> np.random.Generator:
     """A generator that follows the run's seed: mmengine seeds NumPy's global state in every worker."""
     return np.random.default_rng(np.random.randint(2**31))  # noqa: NPY002
+
+
+def random_pixel(region: np.ndarray, rng: np.random.Generator) -> tuple[int, int] | None:
+    """(row, column) of a true pixel, if there is one."""
+    pixels = np.flatnonzero(region)
+    return divmod(int(rng.choice(pixels)), region.shape[1]) if len(pixels) else None
 
 
 def resize_photo(photo: np.ndarray, size: Sequence[int]) -> np.ndarray:
@@ -72,14 +79,24 @@ class RandomZoomCrop(BaseTransform):
     Args:
         crop_size: (height, width). A photo that is smaller after the zoom stays smaller.
         zoom: The range of factors on the photo's own size.
+        log_zoom: Draw the factor's logarithm uniformly, so that a wide range is not mostly enlargement.
+        focus: The probability that the crop is made to hold a pixel of the photo's rarest class.
     """
 
-    def __init__(self, crop_size: Sequence[int], zoom: Sequence[float] = (0.5, 2.0)) -> None:
-        self.crop_size, self.zoom = crop_size, zoom
+    def __init__(
+        self, crop_size: Sequence[int], zoom: Sequence[float] = (0.5, 2.0), log_zoom: bool = False, focus: float = 0.0
+    ) -> None:
+        self.crop_size, self.zoom, self.log_zoom, self.focus = crop_size, zoom, log_zoom, focus
 
     def transform(self, results: Sample) -> Sample:
-        rng = run_seeded_generator()
-        return zoom_and_crop(results, rng.uniform(self.zoom[0], self.zoom[1]), self.crop_size, rng)
+        rng, (least, most) = run_seeded_generator(), self.zoom
+        zoom = least * (most / least) ** rng.random() if self.log_zoom else rng.uniform(least, most)
+        keep = None
+        if self.focus and rng.random() < self.focus:
+            labels = results["gt_seg_map"]
+            counts = cv2.calcHist([np.ascontiguousarray(labels)], [0], None, [UNLABELLED], [0, UNLABELLED]).ravel()
+            keep = random_pixel(labels == np.where(counts, counts, np.inf).argmin(), rng)
+        return zoom_and_crop(results, zoom, self.crop_size, rng, keep)
 
 
 @TRANSFORMS.register_module()
