@@ -1,6 +1,7 @@
 """Fixtures for every test. mmseg's wheel owns the package name ``tests``, so helpers are fixtures too."""
 
 import functools
+import logging
 import os
 import socket
 import subprocess
@@ -27,6 +28,7 @@ from mmseg_shm.engine.runner import newest_checkpoint
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
+logging.raiseExceptions = False  # mmengine's global logger outlives the output stream that a test captured.
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ train_cfg = dict(max_iters=2400, val_interval=2400)
 train_dataloader = dict(
     dataset=dict(
         dataset=dict(layers=layers),
-        copy_paste=dict(groups=[["rail", "sleeper"], ["concrete_damage", "exposed_rebar"]], share=0.4),
+        copy_paste=dict(groups=[["rail", "sleeper"], ["concrete_damage", "exposed_rebar"]]),
     )
 )
 val_dataloader = test_dataloader = dict(dataset=dict(layers=layers))

@@ -21,6 +21,8 @@ train_dataloader = dict(
     batch_size=4,
     num_workers=0,
     dataset=dict(
+        # So short a run cannot learn from the paper's jitter of 0.1 to 2.
+        copy_paste=dict(share=0.2, zoom=(0.8, 1.25), seam=4),
         pipeline=[
             dict(type="RandomZoomCrop", crop_size=(160, 256), zoom=(0.9, 1.15)),
             dict(type="RandomFlip", prob=0.5),
@@ -28,3 +30,5 @@ train_dataloader = dict(
         ],
     ),
 )
+# Components are learnt at the width of the rendered photos, so larger photos are shrunk to it.
+_base_.test_dataloader.dataset.pipeline[1].longest_side = 384

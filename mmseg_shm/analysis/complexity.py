@@ -29,7 +29,7 @@ def prediction_cost(config: Config, size: Sequence[int], repeats: int) -> Figure
     with torch.no_grad():
         seconds = _median_seconds(lambda: model.test_step(_batch(model, size, 1)), repeats)
         peak = _peak_bytes()
-        # The counter does not see inside the CPU's fused attention.
+        torch.backends.mkldnn.enabled = False  # The counter sees neither into oneDNN nor into fused attention.
         with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH):
             model.test_step(_batch(model, size, 1))
     return {

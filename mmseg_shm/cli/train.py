@@ -9,7 +9,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_arguments(parser)
     add_run_arguments(parser)
     parser.add_argument("--resume", action="store_true", help="continue from the work folder's newest checkpoint")
-    parser.add_argument("--amp", action="store_true", help="train in mixed precision, on a GPU")
+    parser.add_argument("--amp", action="store_true", help="train in mixed precision, where the hardware has it")
 
 
 def run(args: argparse.Namespace) -> None:

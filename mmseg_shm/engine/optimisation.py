@@ -1,6 +1,8 @@
 """Parameter groups, and optimiser steps that survive a broken batch."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -30,7 +32,7 @@ class SkippingOptimWrapper(OptimWrapper):
     def step(self, **kwargs: Any) -> None:
         parameters = (parameter for group in self.optimizer.param_groups for parameter in group["params"])
         gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
-        finite = bool(torch.nn.utils.get_total_norm(gradients).isfinite())
+        finite = not gradients or bool(torch.stack(torch._foreach_norm(gradients)).isfinite().all())
         # A loss scaler skips such a step by itself, and must see it to lower its scale.
         if finite or isinstance(self, AmpOptimWrapper):
             super().step(**kwargs)
@@ -51,8 +53,40 @@ class SkippingOptimWrapper(OptimWrapper):
 
 
 @OPTIM_WRAPPERS.register_module()
-class SkippingAmpOptimWrapper(SkippingOptimWrapper, AmpOptimWrapper):
-    """The same under mixed precision."""
+class Float16OptimWrapper(SkippingOptimWrapper, AmpOptimWrapper):
+    """Mixed precision with a loss scale, for GPUs that lack bfloat16."""
+
+
+@OPTIM_WRAPPERS.register_module()
+class BFloat16OptimWrapper(SkippingOptimWrapper):
+    """Mixed precision on a GPU or a CPU. bfloat16 has the range of float32, so it needs no loss scale."""
+
+    @contextmanager
+    def optim_context(self, model: nn.Module) -> Iterator[None]:
+        device = next(model.parameters()).device.type
+        with super().optim_context(model), torch.autocast(device, torch.bfloat16):
+            yield
+
+
+def has_bfloat16() -> bool:
+    """In hardware. Emulated, it is slower than float32."""
+    if torch.cuda.is_available():
+        return torch.cuda.get_device_capability() >= (8, 0)
+    return torch.cpu._is_avx512_bf16_supported() if hasattr(torch.cpu, "_is_avx512_bf16_supported") else False
+
+
+def _with_our_wrapper(settings: dict) -> dict:
+    """``AmpOptimWrapper`` becomes the fastest mixed precision that the hardware has, unless it names a dtype."""
+    if settings["type"] not in ("OptimWrapper", "AmpOptimWrapper"):
+        return settings
+    unscaled = {key: value for key, value in settings.items() if key not in ("loss_scale", "dtype")}
+    if settings["type"] == "AmpOptimWrapper":
+        if settings.get("dtype", "bfloat16" if has_bfloat16() else None) == "bfloat16":
+            return {**unscaled, "type": "BFloat16OptimWrapper"}
+        if torch.cuda.is_available():
+            return {**settings, "type": "Float16OptimWrapper"}
+        print_log("This processor has no fast half precision, so training runs in float32.", "current")
+    return {**unscaled, "type": "SkippingOptimWrapper"}
 
 
 @OPTIM_WRAPPER_CONSTRUCTORS.register_module()
@@ -78,12 +112,8 @@ class SHMOptimWrapperConstructor:
             )
 
     def __call__(self, model: nn.Module) -> OptimWrapper:
-        wrapper_cfg = dict(self.wrapper_cfg)
+        wrapper_cfg = _with_our_wrapper(dict(self.wrapper_cfg))
         optimizer_cfg = dict(wrapper_cfg.pop("optimizer"))
-        if wrapper_cfg["type"] == "AmpOptimWrapper" and not torch.cuda.is_available():
-            raise InputError("Mixed precision needs a GPU, and none was found. Train without --amp.")
-        if wrapper_cfg["type"] in ("OptimWrapper", "AmpOptimWrapper"):
-            wrapper_cfg["type"] = f"Skipping{wrapper_cfg['type']}"
         groups = [
             {
                 "params": parameters,

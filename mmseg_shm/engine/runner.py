@@ -2,6 +2,7 @@
 
 import os
 import re
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,16 @@ class SHMRunner(Runner):
         if self.launcher == "pytorch" and not torch.cuda.is_available() and not is_distributed():
             torch.distributed.init_process_group("gloo")
         super().setup_env(env_cfg)
+
+    # These three are global by name, so a second run in a process would log into the first one's folder.
+    def build_logger(self, *args: Any, **settings: Any) -> Any:
+        return super().build_logger(*args, **{**settings, "name": self.log_dir})
+
+    def build_message_hub(self, message_hub: dict | None = None) -> Any:
+        return super().build_message_hub({"name": f"{self.log_dir}-{uuid.uuid4()}"})
+
+    def build_visualizer(self, visualizer: Any = None) -> Any:
+        return super().build_visualizer(visualizer and dict(visualizer, name=self.log_dir))
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
         if not self.distributed or torch.cuda.is_available():

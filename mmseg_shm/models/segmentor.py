@@ -13,7 +13,7 @@ from torch import Tensor
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.layers import layer_fields
-from mmseg_shm.models.tiles import blend_tiles
+from mmseg_shm.tiling import SIZE_STEP, Window, blended_pieces
 from mmseg_shm.weights.loading import fill_segmentor
 
 NEAREST_PREDICTION = 0.001  # Metres. A distance of 0 would read as "not measured".
@@ -32,6 +32,8 @@ class MultiTaskSegmentor(EncoderDecoder):
             name, a URL, a file or a folder.
         test_cfg: ``mode='whole'``, or ``mode='slide'`` with ``crop_size`` and ``stride`` as (height, width).
     """
+
+    traces_any_size = False
 
     def __init__(
         self,
@@ -61,19 +63,24 @@ class MultiTaskSegmentor(EncoderDecoder):
             super().init_weights()
 
     def extract_feat(self, inputs: Tensor) -> list[Tensor]:
-        if torch.onnx.is_in_onnx_export():
-            # Windows and padding are traced for one size. This makes the graph refuse every other size.
+        if torch.onnx.is_in_onnx_export() and not self.traces_any_size:
+            # Some of mmseg's modules are traced for one size. This makes the graph refuse every other size.
             inputs = inputs.expand(*map(int, inputs.shape))
-        return super().extract_feat(inputs)
+        return super().extract_feat(inputs.contiguous(memory_format=torch.channels_last))
 
     def inference(self, inputs: Tensor, batch_img_metas: list[dict]) -> Tensor:
         if self.test_cfg.get("mode") != "slide":
             return self.encode_decode(inputs, batch_img_metas)
 
-        def predict_tile(tile: Tensor) -> Tensor:
-            return self.encode_decode(tile, [{"img_shape": tile.shape[-2:]}])
+        def predict(window: Window) -> Tensor:
+            return scores_of(self, inputs[:, :, window[0], window[1]])
 
-        return blend_tiles(predict_tile, inputs, self.test_cfg["crop_size"], self.test_cfg["stride"])
+        tile, size = self.test_cfg["crop_size"], inputs.shape[2:]
+        overlap = [length - stride for length, stride in zip(tile, self.test_cfg["stride"], strict=True)]
+        scores = inputs.new_empty(len(inputs), self.decode_head.out_channels, *size)
+        for (rows, columns), piece in blended_pieces(predict, size, tile, overlap, scores.new_tensor):
+            scores[:, :, rows, columns] = piece
+        return scores
 
     def postprocess_result(
         self, seg_logits: Tensor, data_samples: Sequence[SegDataSample] | None = None
@@ -89,6 +96,14 @@ class MultiTaskSegmentor(EncoderDecoder):
             if self.decode_head.depth:
                 sample.pred_depth_map = PixelData(data=depth.clamp(min=NEAREST_PREDICTION) * sample.get("zoom", 1.0))
         return samples
+
+
+def scores_of(model: EncoderDecoder, inputs: Tensor) -> Tensor:
+    """Any segmentor's scores (batch, channels, height, width) for normalised ``inputs`` of any size."""
+    height, width = inputs.shape[2:]
+    bottom, right = ((length + SIZE_STEP - 1) // SIZE_STEP * SIZE_STEP - length for length in (height, width))
+    padded = F.pad(inputs, (0, right, 0, bottom))
+    return model.encode_decode(padded, [{"img_shape": padded.shape[2:]}])[:, :, :height, :width]
 
 
 def set_scores(sample: SegDataSample, field: str, scores: Tensor) -> None:

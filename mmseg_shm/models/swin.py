@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 import torch
 import torch.nn.functional as F
 from mmseg.models.backbones.swin import SwinBlock, SwinTransformer
+from mmseg.models.utils.embed import PatchMerging
 from mmseg.registry import MODELS
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from mmseg_shm.models.chunks import rows_per_chunk
+from mmseg_shm.models.chunks import chunks, joined
+from mmseg_shm.models.dense import OneDNNLinear
 from mmseg_shm.weights.loading import fill_backbone, read_weights
 
 # What Swin adds to the attention logit of two tokens that only the cyclic shift made neighbours.
@@ -20,30 +22,36 @@ APART = -100.0
 class WindowPlan(NamedTuple):
     """Padding, shifting and partitioning of a token map, as two gathers.
 
-    Windows that the shift wraps around the map's edge come last, since they alone need a mask.
+    Windows that the shift wraps around the map's edge are kept apart, since they alone need a mask.
     """
 
-    tokens: Tensor  # (windows, window²): the token in each slot; height * width stands for padding
-    slots: Tensor  # (height * width,): each token's slot
+    plain: Tensor  # (windows, window²): the token in each slot; height * width stands for padding
+    wrapped: Tensor  # the same
     wrap_masks: Tensor  # (wrapped windows, 1, window², window²)
+    slots: Tensor  # (height * width,): each token's slot, counting through both
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 @torch.inference_mode(False)  # A cached plan may be used in training later.
 def plan_windows(height: int, width: int, window: int, shift: int, device: torch.device) -> WindowPlan:
+    """While a model is traced, the sizes are tensors, and the plan becomes part of the graph."""
+    down, across = (height + window - 1) // window, (width + window - 1) // window
+
     def partition(grid: Tensor) -> Tensor:
-        rolled = grid.roll((-shift, -shift), (0, 1))
-        return rolled.view(len(grid) // window, window, -1, window).transpose(1, 2).reshape(-1, window**2)
+        rolled = grid.roll((-shift, -shift), (0, 1)) if shift else grid
+        return rolled.view(down, window, across, window).transpose(1, 2).reshape(-1, window**2)
 
     count = height * width
-    rows = torch.arange(height + -height % window, device=device)[:, None]
-    columns = torch.arange(width + -width % window, device=device)
+    rows = torch.arange(down * window, device=device)[:, None]
+    columns = torch.arange(across * window, device=device)
     tokens = partition(torch.where((rows < height) & (columns < width), rows * width + columns, count))
-    sides = partition((rows < shift) * 2 + (columns < shift))
+    sides = partition((rows < shift).long() * 2 + (columns < shift).long())
     wraps = (sides != sides[:, :1]).any(1)
-    tokens, sides = torch.cat([tokens[~wraps], tokens[wraps]]), sides[wraps]
-    wrap_masks = (sides[:, None, :, None] != sides[:, None, None, :]) * APART
-    return WindowPlan(tokens, tokens.flatten().argsort()[:count], wrap_masks)
+    plain, wrapped, sides = tokens[~wraps], tokens[wraps], sides[wraps]
+    if shift and torch.jit.is_tracing():  # On a small map every window wraps, and ONNX cannot reshape none.
+        plain = torch.cat([plain, torch.zeros_like(tokens[:1]) + count])
+    wrap_masks = (sides[:, None, :, None] != sides[:, None, None, :]).float() * APART
+    return WindowPlan(plain, wrapped, wrap_masks, torch.cat([plain, wrapped]).flatten().argsort()[:count])
 
 
 class GatheringSwinBlock(SwinBlock):
@@ -58,34 +66,47 @@ class GatheringSwinBlock(SwinBlock):
         x = x + self.attn.drop(self._attend(self.norm1(x), hw_shape))
         if self.training:  # Stochastic depth draws once per image, so it must see whole images.
             return self.ffn(self.norm2(x), identity=x)
-        step = rows_per_chunk(x, len(x) * self.ffn.feedforward_channels)
-        pieces = (x[:, start : start + step] for start in range(0, x.shape[1], step))
-        return torch.cat([self.ffn(self.norm2(piece), identity=piece) for piece in pieces], dim=1)
+        pieces = (x[:, tokens] for tokens in chunks(x.shape[1], len(x) * self.ffn.feedforward_channels, x))
+        return joined([self.ffn(self.norm2(piece), identity=piece) for piece in pieces], dim=1)
 
     def _attend(self, x: Tensor, hw_shape: tuple[int, int]) -> Tensor:
-        attention, window = self.attn.w_msa, self.attn.window_size
-        plan = plan_windows(int(hw_shape[0]), int(hw_shape[1]), window, self.attn.shift_size, x.device)
+        attention, window, shift = self.attn.w_msa, self.attn.window_size, self.attn.shift_size
+        plan = plan_windows(*hw_shape, window, shift, x.device)
         bias = attention.relative_position_bias_table[attention.relative_position_index]
         bias = bias.permute(2, 0, 1)[None].contiguous()
         x = F.pad(x, (0, 0, 0, 1))
-        step = rows_per_chunk(x, len(x) * window**2 * 3 * attention.embed_dims)
-        plain = len(plan.tokens) - len(plan.wrap_masks)
-        pieces = [
-            self._attend_in(x, plan.tokens[:plain][start : start + step], bias) for start in range(0, plain, step)
-        ]
-        for start in range(0, len(plan.wrap_masks), step):
-            masked_bias = (bias + plan.wrap_masks[start : start + step]).repeat(len(x), 1, 1, 1)
-            pieces.append(self._attend_in(x, plan.tokens[plain + start : plain + start + step], masked_bias))
-        return torch.cat(pieces, dim=1).index_select(1, plan.slots)
+        window_elements = len(x) * window**2 * 3 * attention.embed_dims
+        pieces = [self._attend_in(x, plan.plain[some], bias) for some in chunks(len(plan.plain), window_elements, x)]
+        for some in chunks(len(plan.wrapped), window_elements, x) if shift else ():
+            masked_bias = (bias + plan.wrap_masks[some]).repeat(len(x), 1, 1, 1)
+            pieces.append(self._attend_in(x, plan.wrapped[some], masked_bias))
+        return joined(pieces, dim=1).index_select(1, plan.slots)
 
     def _attend_in(self, x: Tensor, tokens: Tensor, bias: Tensor) -> Tensor:
         attention = self.attn.w_msa
         gathered = x.index_select(1, tokens.flatten())
-        shape = (-1, tokens.shape[1], 3, attention.num_heads, attention.embed_dims // attention.num_heads)
+        heads = (attention.num_heads, attention.embed_dims // attention.num_heads)
+        shape = (-1, self.attn.window_size**2, 3, *heads)
         query, key, value = attention.qkv(gathered).view(shape).permute(2, 0, 3, 1, 4).unbind()
         dropout = attention.attn_drop.p if self.training else 0.0
         mixed = F.scaled_dot_product_attention(query, key, value, bias.to(query.dtype), dropout, scale=attention.scale)
         return attention.proj_drop(attention.proj(mixed.transpose(1, 2).reshape(gathered.shape)))
+
+
+class ReshapingPatchMerging(PatchMerging):
+    """Joins each 2x2 block of tokens by a reshape, in place of the far slower ``Unfold``."""
+
+    def forward(self, x: Tensor, input_size: tuple[int, int]) -> tuple[Tensor, tuple[int, int]]:
+        (height, width), channels = input_size, self.in_channels
+        grid = F.pad(x.view(-1, height, width, channels), (0, 0, 0, width % 2, 0, height % 2))
+        height, width = (height + 1) // 2, (width + 1) // 2
+        blocks = grid.view(-1, height, 2, width, 2, channels).permute(0, 1, 3, 5, 2, 4)
+        merged = blocks.reshape(-1, height * width, 4 * channels)
+        return self.reduction(self.norm(merged) if self.norm else merged), (height, width)
+
+
+# mmseg has no setting for these classes. Ours add methods but no state.
+FASTER = {SwinBlock: GatheringSwinBlock, PatchMerging: ReshapingPatchMerging, nn.Linear: OneDNNLinear}
 
 
 @MODELS.register_module()
@@ -98,9 +119,24 @@ class SHMSwinTransformer(SwinTransformer):
     def __init__(self, **swin_arguments: Any) -> None:
         super().__init__(**swin_arguments)
         for stage in self.stages:
-            for block in stage.blocks:
-                # mmseg has no setting for the block's class. Ours adds methods but no state.
-                block.__class__ = GatheringSwinBlock
+            if stage.downsample and stage.downsample.sampler.stride != (2, 2):
+                raise ValueError("SHMSwinTransformer halves the size at each stage. Use SwinTransformer for others.")
+        for module in self.modules():
+            for stock, faster in FASTER.items():
+                if isinstance(module, stock):
+                    module.__class__ = faster
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        """Leaves the maps with their channels last, as tokens are and as convolutions prefer them."""
+        x, size = self.patch_embed(x)
+        x = self.drop_after_pos(x + self.absolute_pos_embed if self.use_abs_pos_embed else x)
+        maps = []
+        for index, stage in enumerate(self.stages):
+            x, size, tokens, map_size = stage(x, size)
+            if index in self.out_indices:
+                tokens = getattr(self, f"norm{index}")(tokens)
+                maps.append(tokens.view(-1, *map_size, self.num_features[index]).permute(0, 3, 1, 2))
+        return maps
 
     def init_weights(self) -> None:
         if self.init_cfg is None:

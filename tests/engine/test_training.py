@@ -51,6 +51,7 @@ def test_accumulated_batches_make_the_steps_of_one_large_batch(prepare, tiny_mod
         "train_cfg.val_begin": 3,
         "train_dataloader.dataset": dict(quakecity, _delete_=True),
         "optim_wrapper.optimizer": dict(_delete_=True, type="SGD", lr=0.1),
+        "optim_wrapper.clip_grad": None,  # Clipping would hide a wrong scale.
         "param_scheduler": [dict(type="PolyLR", by_epoch=False, end=4)],
     }
     records = []
@@ -115,11 +116,26 @@ def test_a_run_of_broken_steps_stops_training(prepare):
         runner.train()
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_amp_trains(quick_config, run_cli, tmp_path):
+ON_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", pytest.param("float16", marks=ON_GPU)])
+@pytest.mark.parametrize("name", [TINY, "mti-net_hr18s_8xb2-160k_tokaido-all-540x960"])
+def test_mixed_precision_follows_float32(prepare, name, dtype):
+    losses, seen = [], set()
+    for wrapper in ({}, {"optim_wrapper.type": "AmpOptimWrapper", "optim_wrapper.dtype": dtype}):
+        runner, record = prepare(name, str(len(wrapper)), **wrapper, **{"train_cfg.max_iters": 2})
+        runner.model.backbone.register_forward_hook(lambda module, inputs, maps: seen.add(str(maps[0].dtype)))
+        runner.train()
+        losses.append(runner.message_hub.get_scalar("train/loss").data[0][0])
+        assert record.weights[-1].isfinite().all()
+    assert f"torch.{dtype}" in seen
+    assert losses[1] == pytest.approx(losses[0], rel=0.05)
+
+
+def test_amp_runs_on_any_hardware(quick_config, run_cli, tmp_path):
     run_cli("train", quick_config(TINY), "--work-dir", tmp_path, "--amp")
     saved = CheckpointLoader.load_checkpoint(str(tmp_path / "iter_4.pth"))
-    assert "loss_scaler" in saved["optimizer"]
     assert all(tensor.isfinite().all() for tensor in saved["state_dict"].values())
 
 

@@ -24,10 +24,17 @@ def scores_of(truth, prediction, layer=DAMAGE):
 def test_scores_by_hand():
     scores = scores_of([0, 0, 0, 1, 1, 2, 255, 255], [0, 0, 1, 1, 2, 2, 1, 1])
     expected = {
-        "IoU.non_damage": 2 / 3, "IoU.concrete_damage": 1 / 3, "IoU.exposed_rebar": 1 / 2,
-        "Acc.concrete_damage": 1 / 2, "aAcc": 4 / 6, "mAcc": (2 / 3 + 1 / 2 + 1) / 3,
-        "mIoU": 1 / 2, "mIoU.paper": 1 / 2, "mIoU.competition": 5 / 12,
-        "IoU_with_edges.concrete_damage": 1 / 5, "mIoU_with_edges.competition": (1 / 5 + 1 / 2) / 2,
+        "IoU.non_damage": 2 / 3,
+        "IoU.concrete_damage": 1 / 3,
+        "IoU.exposed_rebar": 1 / 2,
+        "Acc.concrete_damage": 1 / 2,
+        "aAcc": 4 / 6,
+        "mAcc": (2 / 3 + 1 / 2 + 1) / 3,
+        "mIoU": 1 / 2,
+        "mIoU.paper": 1 / 2,
+        "mIoU.competition": 5 / 12,
+        "IoU_with_edges.concrete_damage": 1 / 5,
+        "mIoU_with_edges.competition": (1 / 5 + 1 / 2) / 2,
     }
     assert {key: scores[key] / 100 for key in expected} == pytest.approx(expected)
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from mmseg_shm.errors import InputError
-from mmseg_shm.models.maskformer.decode import class_scores
+from mmseg_shm.models.maskformer.decode import MAX_SCORE_ERROR, class_scores, class_weights, needed_queries
 from mmseg_shm.models.maskformer.losses import LossWeights, class_loss, mask_losses
 from mmseg_shm.models.maskformer.matcher import match, matching_costs
 from mmseg_shm.models.maskformer.targets import Targets
@@ -16,22 +16,28 @@ from mmseg_shm.models.maskformer.targets import Targets
 
 def test_mask_losses_by_hand():
     # Four pixels at probability 1/2: one inside, two outside, one unlabelled.
-    focal, dice = mask_losses(torch.zeros(1, 1, 4), torch.tensor([[1.0, 0, 0, 0]]), torch.tensor([[0.0, 1, 1, 0]]))
+    focal, dice = mask_losses(torch.zeros(1, 1, 1, 4), torch.tensor([[[[1.0, 0, 0, 0]], [[0, 1, 1, 0]]]]))
     assert focal.item() == pytest.approx((0.25 + 2 * 0.75) * 0.5**2 * math.log(2) / 3)
     assert dice.item() == pytest.approx(1 - (2 * 0.5 + 1) / (1.5 + 1 + 1))
+
+
+def test_mask_loss_gradients_match_finite_differences():
+    regions = F.one_hot(torch.randint(3, (2, 7, 9)), 3).permute(0, 3, 1, 2)[:, :2].double()
+    assert torch.autograd.gradcheck(mask_losses, (torch.randn(2, 2, 3, 4).double().requires_grad_(), regions))
 
 
 def test_logits_on_unlabelled_pixels_change_neither_loss_nor_matching():
     labels = torch.randint(3, (1, 1, 16, 16))
     labels[..., 8:] = 255
-    inside, outside = Targets(labels, [3]).all_masks_at((16, 16))
+    targets = Targets(labels, [3])
+    inside, outside = targets.all_masks_at((16, 16))
+    regions = targets.regions(torch.zeros(3, dtype=torch.long), torch.arange(3))
     class_logits, logits = torch.randn(1, 5, 4), torch.randn(1, 5, 16, 16)
     results = []
     for value in (-10, 10):
         logits[..., 8:] = value
-        flat = logits.flatten(2)
-        costs = matching_costs(class_logits, flat, inside, outside, LossWeights())
-        results.append((costs, *mask_losses(flat[0, :3, None], inside[0], outside[0])))
+        costs = matching_costs(class_logits, logits.flatten(2), inside, outside, LossWeights())
+        results.append((costs, *mask_losses(logits[0, :3, None], regions)))
     torch.testing.assert_close(*results, rtol=0, atol=0)
 
 
@@ -68,8 +74,7 @@ def test_targets_number_the_classes_of_all_layers():
     targets = Targets(labels, [3, 2])
     assert targets.present.tolist() == [[True, False, True, False, False], [False, True, False, True, True]]
     assert targets.judged.tolist() == [[True] * 3 + [False] * 2, [True] * 5]
-    inside, outside = targets.masks(torch.tensor([1]), torch.tensor([4]))
-    assert (inside.tolist(), outside.tolist()) == ([[0, 1, 0]], [[1, 0, 0]])
+    assert targets.regions(torch.tensor([1]), torch.tensor([4])).tolist() == [[[[0, 1, 0]], [[1, 0, 0]]]]
 
 
 def test_matching_is_optimal_not_greedy_and_survives_nan():
@@ -96,7 +101,21 @@ def test_decoding_equals_the_plain_formula(small, large):
     class_logits, masks = torch.randn(7, 4), 3 * torch.randn(7, *small)
     enlarged = F.interpolate(masks[None], large, mode="bilinear")[0].sigmoid()
     expected = torch.einsum("qc,qhw->chw", class_logits.softmax(1)[:, :-1], enlarged)
-    torch.testing.assert_close(class_scores(class_logits, masks, large), expected, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(class_scores(class_weights(class_logits), masks, large), expected, atol=1e-4, rtol=1e-4)
+
+
+@given(st.floats(0, 20))
+def test_dropped_queries_could_not_move_any_score_past_the_bound(no_object_logit):
+    logits = 3 * torch.randn(100, 4)
+    logits[5:, -1] += no_object_logit
+    weights = class_weights(logits)
+    needed = needed_queries(weights)
+    assert (weights.sum(1) - weights[:, needed].sum(1)).max() <= MAX_SCORE_ERROR + 1e-5
+    assert no_object_logit < 19 or len(needed) < 20
+
+
+def test_one_query_is_decoded_even_if_none_sees_anything():
+    assert needed_queries(torch.tensor([[1e-6, 3e-6, 2e-6]])).tolist() == [1]
 
 
 class LargestTensor(TorchDispatchMode):
@@ -111,7 +130,7 @@ class LargestTensor(TorchDispatchMode):
 def test_decoding_in_strips_never_holds_all_masks_at_full_size():
     class_logits, masks = torch.randn(100, 4), torch.randn(100, 64, 96)
     with torch.no_grad(), LargestTensor() as largest:
-        scores = class_scores(class_logits, masks, (256, 384))
+        scores = class_scores(class_weights(class_logits), masks, (256, 384))
     assert largest.elements < 100 * 256 * 384 / 8
     enlarged = F.interpolate(masks[None], (256, 384), mode="bilinear")[0].sigmoid()
     torch.testing.assert_close(scores, torch.einsum("qc,qhw->chw", class_logits.softmax(1)[:, :-1], enlarged))

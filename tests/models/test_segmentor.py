@@ -14,7 +14,6 @@ from mmseg.structures import SegDataSample
 
 from mmseg_shm.configs import load_config
 from mmseg_shm.models.maskformer.head import Queries
-from mmseg_shm.models.tiles import blend_tiles
 
 
 @pytest.mark.parametrize("size_divisor", [32, 640])
@@ -44,10 +43,12 @@ def test_padding_is_unlabelled_in_every_layer_and_has_no_depth(tiny_model, make_
         assert (sample.get(field).data == expected).all()
 
 
-@given(st.tuples(*[st.integers(1, 40)] * 2), st.integers(4, 16), st.integers(0, 3))
-def test_blended_tiles_equal_the_whole_for_a_pixelwise_model(size, tile, overlap):
-    photo = torch.randn(2, 3, *size)
-    torch.testing.assert_close(blend_tiles(torch.square, photo, (tile, tile), (tile - overlap,) * 2), photo.square())
+@given(st.tuples(*[st.integers(1, 200)] * 2), st.integers(32, 80), st.integers(0, 16))
+def test_sliding_equals_the_whole_for_a_pixelwise_model(tiny_model_config, size, tile, overlap):
+    test_cfg = dict(mode="slide", crop_size=(tile, tile), stride=(tile - overlap,) * 2)
+    model, photo = MODELS.build(tiny_model_config(test_cfg=test_cfg)), torch.randn(2, 3, *size)
+    model.encode_decode = lambda inputs, metas: inputs.square()
+    torch.testing.assert_close(model.inference(photo, []), photo.square())
 
 
 def test_views_merge_by_their_mean_scores_and_depth(tiny_model_config):

@@ -75,7 +75,6 @@ def _zoomed(sample: Sample, window: tuple[slice, ...], size: Sequence[int]) -> S
 class RandomZoomCrop(BaseTransform):
     """What ``RandomResize`` and ``RandomCrop`` give, without resizing the part that is cropped away.
 
-
     Args:
         crop_size: (height, width). A photo that is smaller after the zoom stays smaller.
         zoom: The range of factors on the photo's own size.

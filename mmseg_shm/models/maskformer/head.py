@@ -14,8 +14,9 @@ from torch import Tensor, nn
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.layers import layer_fields
+from mmseg_shm.models.chunks import joined
 from mmseg_shm.models.heads import ClassCounts, class_counts, input_size, is_tile
-from mmseg_shm.models.maskformer.decode import class_scores
+from mmseg_shm.models.maskformer.decode import class_scores, class_weights, needed_queries
 from mmseg_shm.models.maskformer.losses import LossWeights, class_loss, mask_losses
 from mmseg_shm.models.maskformer.matcher import Matches, match, matching_costs
 from mmseg_shm.models.maskformer.pixel_decoder import FoldedPixelDecoder
@@ -92,7 +93,9 @@ class SHMMaskFormerHead(BaseModule):
 
     def forward(self, feats: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """The last stage's class logits (batch, queries, classes + 1) and mask logits (batch, queries, h, w)."""
-        return self._last_stage(self._query(feats, padding=None))
+        queries = self._query(feats, padding=None)
+        masks = map(self.pixel_decoder.masks, queries.pixels, queries.embeddings[-1])
+        return queries.class_logits[-1], torch.stack(list(masks))
 
     def predict(
         self, feats: Sequence[Tensor], batch_img_metas: Sequence[dict], test_cfg: Mapping[str, Any] | None
@@ -101,9 +104,9 @@ class SHMMaskFormerHead(BaseModule):
         size, padding = input_size(batch_img_metas, test_cfg), None
         if not is_tile(test_cfg):
             padding = _padded_tokens([meta["img_shape"] for meta in batch_img_metas], size, feats[-1])
-        class_logits, mask_logits = self._last_stage(self._query(feats, padding))
-        with torch.autocast(class_logits.device.type, enabled=False):
-            return torch.stack([class_scores(*image, size) for image in zip(class_logits, mask_logits, strict=True)])
+        queries = self._query(feats, padding)
+        images = zip(queries.class_logits[-1], queries.embeddings[-1], queries.pixels, strict=True)
+        return joined([self._decode(*image, size)[None] for image in images], dim=0)
 
     def loss(
         self, feats: Sequence[Tensor], samples: Sequence[SegDataSample], train_cfg: object = None
@@ -123,8 +126,7 @@ class SHMMaskFormerHead(BaseModule):
             assigned[stages, matches.images[:, None], matches.queries] = matches.classes[:, None]
             weights = self.loss_weights
             classes = class_loss(queries.class_logits.float(), assigned, targets.judged, weights.no_object)
-            enlarged = F.interpolate(mask_logits.float(), size, mode="bilinear").flatten(2)
-            focal, dice = mask_losses(enlarged, *targets.masks(matches.images, matches.classes))
+            focal, dice = mask_losses(mask_logits.float(), targets.regions(matches.images, matches.classes))
             mask_count = reduce_mean(targets.present.sum().float()).clamp(min=1)
 
         terms = {
@@ -150,9 +152,14 @@ class SHMMaskFormerHead(BaseModule):
         )
         return Queries(self.cls_embed(states), self.mask_embed(states), self.pixel_decoder(feats))
 
-    def _last_stage(self, queries: Queries) -> tuple[Tensor, Tensor]:
-        masks = map(self.pixel_decoder.masks, queries.pixels, queries.embeddings[-1])
-        return queries.class_logits[-1], torch.stack(list(masks))
+    def _decode(self, class_logits: Tensor, embeddings: Tensor, pixels: Tensor, size: Size) -> Tensor:
+        weights = class_weights(class_logits)
+        if weights.is_cpu:  # A GPU would lose more by waiting for the count than it saves.
+            needed = needed_queries(weights)
+            weights, embeddings = weights[:, needed], embeddings[needed]
+        mask_logits = self.pixel_decoder.masks(pixels, embeddings)
+        with torch.autocast(weights.device.type, enabled=False):
+            return class_scores(weights, mask_logits, size)
 
     @torch.no_grad()
     def _match(self, queries: Queries, targets: Targets) -> Matches:

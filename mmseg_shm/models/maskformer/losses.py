@@ -1,10 +1,13 @@
 """MaskFormer's losses over labelled pixels alone. Callers pass float32."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+from mmseg_shm.models.chunks import chunks
 
 FOCAL_ALPHA = 0.25
 
@@ -28,20 +31,60 @@ def focal_loss(inside_sum: Tensor, outside_sum: Tensor, labelled_area: Tensor) -
     return (FOCAL_ALPHA * inside_sum + (1 - FOCAL_ALPHA) * outside_sum) / labelled_area.clamp(min=1)
 
 
-def mask_losses(logits: Tensor, inside: Tensor, outside: Tensor) -> tuple[Tensor, Tensor]:
-    """Focal and dice loss, each (masks, stages), of ``logits`` (masks, stages, pixels).
+def mask_losses(logits: Tensor, regions: Tensor) -> tuple[Tensor, Tensor]:
+    """Focal and dice loss, each (masks, stages), of ``logits`` (masks, stages, h, w) enlarged to the labels.
 
-    ``inside`` and ``outside`` are (masks, pixels) and 0 or 1.
+    ``regions`` (masks, 2, height, width) is 1 inside each mask, then 1 outside it, and otherwise 0.
     """
-    regions = torch.stack([inside, outside], dim=2)
-    area, outside_area = inside.sum(1, keepdim=True), outside.sum(1, keepdim=True)
-    # As the logit of the wrong answer, one sigmoid and one softplus serve both regions and both losses.
-    wrong = logits * (outside - inside)[:, None]
-    error = wrong.sigmoid()
-    missed, spilled = (error @ regions).unbind(2)
-    inside_sum, outside_sum = ((F.softplus(wrong) * error.square()) @ regions).unbind(2)
+    area, outside_area = regions.sum((2, 3))[:, None].unbind(2)
+    missed, spilled, inside_sum, outside_sum = _RegionSums.apply(logits, regions).unbind(2)
     overlap = area - missed
     return focal_loss(inside_sum, outside_sum, area + outside_area), dice_loss(overlap, overlap + spilled, area)
+
+
+class _RegionSums(torch.autograd.Function):
+    """Sums (masks, stages, 4) over both regions of the error, then of ``error² * cross-entropy``.
+
+    Autograd would keep five tensors of all masks at full size. This keeps none, and enlarges them again.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, regions: Tensor) -> Tensor:
+        ctx.save_for_backward(logits, regions)
+        sums = logits.new_empty(*logits.shape[:2], 4)
+        for some in _mask_chunks(logits, regions):
+            error, entropy = _errors(logits[some], regions[some])
+            pixels = regions[some].flatten(2).mT
+            sums[some] = torch.cat([error @ pixels, entropy.mul_(error).mul_(error) @ pixels], dim=2)
+        return sums
+
+    @staticmethod
+    def backward(ctx: Any, of_sums: Tensor) -> tuple[Tensor, None]:
+        logits, regions = ctx.saved_tensors
+        signed = of_sums * of_sums.new_tensor([-1, 1, -1, 1])  # Inside a mask, a higher logit is less wrong.
+        of_logits = torch.empty_like(logits)
+        for some in _mask_chunks(logits, regions):
+            error, entropy = _errors(logits[some], regions[some])
+            of_error, of_focal = (pair @ regions[some].flatten(2) for pair in signed[some].split(2, dim=2))
+            # error' = error * right, and (error² * entropy)' = error² * (error + 2 * right * entropy).
+            right = 1 - error
+            of_focal.mul_(torch.addcmul(error, right, entropy, value=2)).mul_(error)
+            of_enlarged = of_focal.addcmul_(of_error, right).mul_(error).unflatten(2, regions.shape[2:])
+            of_logits[some] = torch.ops.aten.upsample_bilinear2d_backward(
+                of_enlarged, regions.shape[2:], logits[some].shape, False
+            )
+        return of_logits, None
+
+
+def _mask_chunks(logits: Tensor, regions: Tensor) -> list[slice]:
+    return chunks(len(logits), logits.shape[1] * regions.shape[2] * regions.shape[3], logits)
+
+
+def _errors(logits: Tensor, regions: Tensor) -> tuple[Tensor, Tensor]:
+    """The probability of the wrong answer and the cross-entropy, each (masks, stages, pixels)."""
+    enlarged = F.interpolate(logits.contiguous(), regions.shape[2:], mode="bilinear")
+    wrong = enlarged.mul_(regions[:, 1:] - regions[:, :1]).flatten(2)
+    return wrong.sigmoid(), F.softplus(wrong)
 
 
 def class_loss(logits: Tensor, assigned: Tensor, judged: Tensor, no_object_weight: float) -> Tensor:

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from mmseg_shm.models.chunks import rows_per_chunk
+from mmseg_shm.models.chunks import chunks
 from mmseg_shm.models.maskformer.losses import LossWeights, dice_loss, focal_loss
 
 # Replaces a cost that is not finite. The loss then carries the fault, and the optimiser skips the step.
@@ -35,9 +35,8 @@ def matching_costs(
         inside, outside: (batch, classes, pixels), 0 or 1; an unlabelled pixel is in neither.
     """
     sums = class_logits.new_zeros(4, *class_logits.shape[:2], inside.shape[1])
-    step = rows_per_chunk(mask_logits, mask_logits[..., 0].numel())
-    pieces = (tensor.split(step, dim=2) for tensor in (mask_logits, inside, outside))
-    for logits, within, without in zip(*pieces, strict=True):
+    for pixels in chunks(mask_logits.shape[2], mask_logits[..., 0].numel(), mask_logits):
+        logits, within, without = mask_logits[..., pixels], inside[..., pixels], outside[..., pixels]
         probability, entropy_if_outside = logits.sigmoid(), F.softplus(logits)
         sums[0] += probability @ within.mT
         sums[1] += probability @ without.mT

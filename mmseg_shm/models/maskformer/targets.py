@@ -30,20 +30,21 @@ class Targets:
         self.present = seen[:, self._layer, self._index]
         self.judged = seen[..., :UNLABELLED].any(2)[:, self._layer]
 
-    def masks(self, images: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
-        """The pixels inside and outside each (image, class) mask, both (masks, height * width).
+    def regions(self, images: Tensor, classes: Tensor) -> Tensor:
+        """(masks, 2, height, width): the pixels inside and outside each (image, class) mask, as 0 or 1.
 
         An unlabelled pixel is in neither.
         """
-        return _inside_and_outside(self.labels[images, self._layer[classes]], self._index[classes])
+        regions = _inside_and_outside(self.labels[images, self._layer[classes]], self._index[classes])
+        return torch.stack(regions, dim=1).float()
 
     def all_masks_at(self, size: Sequence[int]) -> tuple[Tensor, Tensor]:
-        """As ``masks`` for every image and class, sampled at ``size``: (batch, classes, h * w)."""
+        """The two regions of every image and class, sampled at ``size``: each (batch, classes, h * w)."""
         sampled = F.interpolate(self.labels, tuple(size), mode="nearest")
-        return _inside_and_outside(sampled[:, self._layer], self._index)
+        inside, outside = _inside_and_outside(sampled[:, self._layer], self._index)
+        return inside.flatten(2).float(), outside.flatten(2).float()
 
 
 def _inside_and_outside(labels: Tensor, indices: Tensor) -> tuple[Tensor, Tensor]:
-    labels = labels.flatten(-2)
-    inside = labels == indices[:, None].to(labels.dtype)
-    return inside.float(), ((labels != UNLABELLED) & ~inside).float()
+    inside = labels == indices[:, None, None].to(labels.dtype)
+    return inside, (labels != UNLABELLED) & ~inside
