@@ -1,3 +1,4 @@
 Import:
   - configs/maskformer/metafile.yaml
   - configs/mti_net/metafile.yaml
+  - configs/stock/metafile.yaml

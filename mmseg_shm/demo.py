@@ -11,47 +11,56 @@ from mmengine.runner import Runner
 from tqdm import tqdm
 
 from mmseg_shm.configs import load_config
+from mmseg_shm.datasets.synthetic.drone_flight import write_flight
 from mmseg_shm.datasets.synthetic.tokaido import write_tokaido
-from mmseg_shm.engine.runner import build_runner, newest_checkpoint
+from mmseg_shm.engine.runner import build_runner
+from mmseg_shm.engine.work_folder import newest_checkpoint
 from mmseg_shm.errors import InputError
 from mmseg_shm.evaluation.tables import layer_table
 from mmseg_shm.images import read_photo, write_picture
-from mmseg_shm.inspection.folder import Photo, inspect_photos, list_photos
+from mmseg_shm.inspection.folder import FolderInspection, depth_files, list_photos
+from mmseg_shm.inspection.inspector import Gauge
+from mmseg_shm.inspection.results import Photo, ResultsFolder
+from mmseg_shm.inspection.rules import load_rules
+from mmseg_shm.inspection.sources import Models
 from mmseg_shm.pictures import overlay, side_by_side, with_legend
 from mmseg_shm.progress import progress_bar
-from mmseg_shm.trained_model import TrainedModel
 
-CONFIG = "maskformer_tiny_tokaido-component"
+CONFIG, STEPS = "maskformer_tiny_tokaido-both", 1800
 FRAMES, WIDTH = 8, 384
-SHOWN_PHOTOS = 4
+FLIGHT_FRAMES, FLIGHT_WIDTH, SHOWN_PHOTOS = 12, 576, 4
 # Marks a folder as the demo's, whose parts the next run may replace.
 MARKER = ".mmseg-shm-demo"
-PARTS = ("data", "training", "inspection")
+PARTS = ("data", "training", "flight", "inspection")
 
 
 def run_demo(out: Path, scenes: int, options: Mapping[str, Any]) -> None:
-    data, training, inspection = _fresh_parts(out)
+    data, training, flight, inspection = _fresh_parts(out)
     print(f"1/4 Rendering {scenes} viaducts into {data}", flush=True)
-    write_tokaido(data, scenes=scenes, frames=FRAMES, test_scenes=1, textures=0, width=WIDTH)
+    write_tokaido(data, scenes=scenes, frames=FRAMES, test_scenes=0, textures=scenes // 3, width=WIDTH)
 
-    config = load_config(CONFIG, {"work_dir": str(training), "log_level": "ERROR", **options}, data)
-    print(f"2/4 Training a small MaskFormer with copy-paste into {training}", flush=True)
-    runner = build_runner(config)
-    report = _Report()
-    runner.register_hook(report)
+    settings = {"work_dir": str(training), "log_level": "ERROR", "train_cfg.max_iters": STEPS, **options}
+    print(f"2/4 Training a small MaskFormer for components and damage, with copy-paste, into {training}", flush=True)
+    runner = build_runner(load_config(CONFIG, settings, data))
+    runner.register_hook(report := _Report())
     runner.train()
     checkpoint = newest_checkpoint(training)
     assert checkpoint is not None
-    model = TrainedModel(checkpoint)
+    gauge = Gauge(load_rules())
+    model = Models([checkpoint], gauge.rules, device=None)
 
     print(f"3/4 Scores on {len(runner.val_dataloader.dataset)} photos of rendered viaducts that it did not train on")
-    print(layer_table(report.scores, model.layers[0]))
+    for layer, prefix in zip(model.layers, ("", "damage."), strict=True):
+        scores = {key.removeprefix(prefix): value for key, value in report.scores.items() if key.startswith(prefix)}
+        print(layer_table(scores, layer))
 
-    print("4/4 Inspecting another viaduct", flush=True)
-    photos = list_photos(data / "img_syn_raw/test", inspection)
-    inspect_photos(photos, model, inspection)
+    print(f"4/4 Inspecting a flight around another viaduct, with depth maps, in {flight}", flush=True)
+    write_flight(flight, scene=scenes, frames=FLIGHT_FRAMES, width=FLIGHT_WIDTH)
+    photos, root = list_photos(flight / "photos", [])
+    depths = depth_files(flight / "depth", "mm", photos, root)
+    FolderInspection(model, gauge, ResultsFolder(inspection, [root]), depths).run(photos)
     write_picture(out / "demo.jpg", _overview(photos[:SHOWN_PHOTOS], model))
-    print(f"Look at {out / 'demo.jpg'} and {inspection / 'overlays'}. The model is {checkpoint}")
+    print(f"Open {inspection / 'report.html'} and {out / 'demo.jpg'}. The model is {checkpoint}")
 
 
 class _Report(Hook):
@@ -83,8 +92,12 @@ def _fresh_parts(out: Path) -> list[Path]:
     return [out / part for part in PARTS]
 
 
-def _overview(photos: list[Photo], model: TrainedModel) -> np.ndarray:
-    """The photos in a row, above their predictions."""
+def _overview(photos: list[Photo], model: Models) -> np.ndarray:
+    """The photos in a row, above a row for each layer."""
     pictures = [read_photo(photo.path) for photo in photos]
-    tinted = [overlay(picture, model(picture)["component"], model.layers[0]) for picture in pictures]
-    return with_legend(np.vstack([side_by_side(pictures), side_by_side(tinted)]), model.layers[0])
+    found = list(map(model.segmenter, pictures))
+    rows = [side_by_side(pictures)]
+    for layer in model.layers:
+        tinted = [overlay(picture, maps[layer.name], layer) for picture, maps in zip(pictures, found, strict=True)]
+        rows.append(with_legend(side_by_side(tinted), layer))
+    return np.vstack(rows)

@@ -1,9 +1,12 @@
-"""Atomic writes: a file appears whole under its final name, or not at all."""
+"""Reading text, and atomic writes: a file appears whole under its final name, or not at all."""
 
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from mmseg_shm.errors import InputError
 
 
 @contextmanager
@@ -22,6 +25,17 @@ def atomic_path(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def is_scratch(path: Path) -> bool:
+    return bool(re.fullmatch(r"\.[0-9a-f]{32}", path.stem))
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error

@@ -1,4 +1,4 @@
-"""Finding, reading and writing image files. Arrays of photos are BGR, as in mmseg."""
+"""Finding, reading, resizing and writing image files. Arrays of photos are BGR, as in mmseg."""
 
 import os
 from collections import Counter
@@ -15,14 +15,20 @@ from mmseg_shm.files import atomic_path
 from mmseg_shm.layers import DEPTH, UNLABELLED, Colour, Layer
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
-MAX_MEGAPIXELS = 150
+MAX_MEGAPIXELS = 300
 UNLABELLED_COLOUR = (255, 255, 255)
 # Pillow would warn from 89 MP, and aerial cameras have 100. It refuses at twice this setting.
 Image.MAX_IMAGE_PIXELS = MAX_MEGAPIXELS * 10**6
 
 
 def find_images(folder: Path, skip: Sequence[Path] = (), suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> list[Path]:
-    """Images at any depth, in the same order on every machine, but none that is hidden or in a folder to ``skip``."""
+    if found := find_files(folder, skip, suffixes):
+        return found
+    raise InputError(f"{folder} holds no image. Images end in {', '.join(suffixes)}.")
+
+
+def find_files(folder: Path, skip: Sequence[Path], suffixes: tuple[str, ...]) -> list[Path]:
+    """Files at any depth, in the same order on every machine, but none that is hidden or in a folder to ``skip``."""
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}. Check the path.")
     found: list[Path] = []
@@ -31,13 +37,11 @@ def find_images(folder: Path, skip: Sequence[Path] = (), suffixes: tuple[str, ..
         visited.add(Path(parent).resolve())
         folders[:] = [name for name in folders if _is_visible(name) and Path(parent, name).resolve() not in visited]
         found += (Path(parent, name) for name in files if _is_visible(name) and name.lower().endswith(suffixes))
-    if not found:
-        raise InputError(f"{folder} holds no image. Images end in {', '.join(suffixes)}.")
     return sorted(found, key=lambda path: path.parts)
 
 
 def _is_visible(name: str) -> bool:
-    return not name.startswith(".") and name != "__MACOSX"
+    return not name.startswith(".") and name not in ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
 def output_names(paths: Sequence[Path], root: Path) -> list[str]:
@@ -128,12 +132,39 @@ def colour_table(palette: Sequence[Colour]) -> np.ndarray:
     return table
 
 
-def check_same_aspect(label: Path, label_size: Sequence[int], photo_size: Sequence[int]) -> None:
+def scaled_size(picture: np.ndarray, factor: float) -> list[int]:
+    return [max(1, round(length * factor)) for length in picture.shape[:2]]
+
+
+def resize_photo(photo: np.ndarray, size: Sequence[int]) -> np.ndarray:
+    # Bilinear sampling skips pixels below half size, and thin cracks with them.
+    interpolation = cv2.INTER_AREA if size[0] * 2 < len(photo) else cv2.INTER_LINEAR
+    return cv2.resize(photo, (size[1], size[0]), interpolation=interpolation)
+
+
+def shrink(photo: np.ndarray, longest_side: int) -> np.ndarray:
+    factor = longest_side / max(photo.shape[:2])
+    return resize_photo(photo, scaled_size(photo, factor)) if factor < 1 else photo
+
+
+def resize_labels(labels: np.ndarray, size: Sequence[int]) -> np.ndarray:
+    """To (height, width) by pixel centres. OpenCV's plain "nearest" shifts labels by up to a pixel."""
+    if labels.shape == tuple(size):
+        return labels
+    return cv2.resize(labels, (size[1], size[0]), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def value_counts(labels: np.ndarray) -> np.ndarray:
+    """(256,) exact counts of an 8-bit map. OpenCV counts in float32, and NumPy first copies to 64 bits."""
+    return np.array(Image.fromarray(np.ascontiguousarray(labels, np.uint8)).histogram(), np.int64)
+
+
+def check_same_aspect(label: Path, label_size: Sequence[int], photo_size: Sequence[int], photo: object) -> None:
     """A label may be a scaled copy of its photo, up to the rounding of its sides. Sizes are (height, width)."""
     (height, width), (photo_height, photo_width) = label_size, photo_size
     rounding = (max(height, photo_height) + max(width, photo_width)) / 2
     if abs(height * photo_width - width * photo_height) > rounding:
         raise InputError(
-            f"{label} is {width}x{height}, but its photo is {photo_width}x{photo_height} as viewers show it. "
-            "A label may be scaled, but not cropped or turned. Export it again."
+            f"{label} is {width}x{height}, but its photo is {photo_width}x{photo_height} as viewers show it "
+            f"({photo}). A label may be scaled, but not cropped or turned. Export it again."
         )

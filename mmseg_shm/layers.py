@@ -13,8 +13,12 @@ UNLABELLED = 255
 DEFAULT_LAYER = "label"
 DEPTH = "depth"
 NO_DEPTH = 0.0  # In place of metres, where nothing was measured.
+NEAREST_PREDICTION = 0.001  # Metres, since less would read as that.
+BACKGROUND = "background"
 
 Colour = tuple[int, int, int]
+# A class with this colour is background, and leaves the photo as it is.
+CLEAR = (0, 0, 0)
 
 
 @dataclass(frozen=True)

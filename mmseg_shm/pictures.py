@@ -2,23 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from pathlib import Path
+from importlib.metadata import distribution
 
 import cv2
-import matplotlib
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 from PIL import Image, ImageDraw, ImageFont
 
 from mmseg_shm.images import colour_table
-from mmseg_shm.layers import DEPTH, NO_DEPTH, Colour, Layer
+from mmseg_shm.layers import CLEAR, DEPTH, NO_DEPTH, Colour, Layer
 
 OPACITY = 0.55
 GAP = 4
 PAPER = (255, 255, 255)
 INK = (30, 30, 30)
-# A class with this colour is background, and leaves the photo as it is.
-CLEAR = (0, 0, 0)
 
 Caption = tuple[str, Colour | None]
 # Each layer's class indices by its name, and metres under DEPTH.
@@ -58,6 +54,8 @@ def with_legend(picture: np.ndarray, layer: Layer) -> np.ndarray:
 
 
 def with_colour_bar(picture: np.ndarray, span: tuple[float, float]) -> np.ndarray:
+    from matplotlib.ticker import MaxNLocator
+
     size, width = _text_size(picture), picture.shape[1]
     left, length = 2 * size, max(2, min(width - 4 * size, 40 * size))
     bar = depth_picture(np.linspace(max(span[0], 1e-6), span[1], length)[None].repeat(size, 0), span)
@@ -113,7 +111,10 @@ def _text_size(picture: np.ndarray) -> int:
 
 @lru_cache(maxsize=4)
 def _font(size: int) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(Path(matplotlib.get_data_path()) / "fonts/ttf/DejaVuSans.ttf", size)
+    # matplotlib has a font with many scripts, but takes a third of a second to import.
+    return ImageFont.truetype(
+        str(distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")), size
+    )
 
 
 @lru_cache(maxsize=16)

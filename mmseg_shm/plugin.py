@@ -13,6 +13,7 @@ import mmseg_shm.engine.hooks
 import mmseg_shm.engine.loop
 import mmseg_shm.engine.optimisation
 import mmseg_shm.engine.runner
+import mmseg_shm.engine.work_folder
 import mmseg_shm.evaluation.metric
 import mmseg_shm.models.maskformer.head
 import mmseg_shm.models.mti.head

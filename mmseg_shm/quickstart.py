@@ -1,70 +1,84 @@
-"""Writes a config for a user's own photos and masks."""
+"""Writes a config for a user's own photos and labels."""
 
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from mmseg_shm.configs import SHIPPED
-from mmseg_shm.datasets.labels.classes import NamedValues, name_values
+from mmseg_shm.datasets.labels.classes import NamedValues
 from mmseg_shm.datasets.labels.depth import METRES_PER_UNIT, DepthFile
-from mmseg_shm.datasets.labels.masks import Value, describe, read_mask
+from mmseg_shm.datasets.labels.masks import describe
 from mmseg_shm.datasets.pairing import Folders, Pair, pair_files
+from mmseg_shm.datasets.survey import class_pixels, survey_classes
 from mmseg_shm.errors import InputError
 from mmseg_shm.images import check_same_aspect, shown_size
-from mmseg_shm.layers import NO_DEPTH, UNLABELLED
-from mmseg_shm.progress import map_on_all_cores
+from mmseg_shm.layers import NO_DEPTH
+from mmseg_shm.progress import map_on_all_cores, usable_cores
 
 MIN_QUERIES = 20
 LONGEST_SIDE_WITH_DEPTH = 448
+RARE_SHARE = 0.05
+CROP_STEP = 224  # Swin's windows of 7 tokens at a stride of 32.
+
+
+class Sizing(NamedTuple):
+    machine: str
+    steps: int
+    batch_size: int
+    crop: int
+    workers: int
 
 
 @dataclass(frozen=True)
 class Survey:
-    """What the folders of each split hold. ``pixels`` counts each class over the training folder."""
+    """What the folders of each split hold. ``shares`` are each class's of the training pixels."""
 
     folders: Mapping[str, Folders]
+    unlabelled: str
     pairs: Mapping[str, Sequence[Pair]]
+    skipped: int
     values: NamedValues
-    pixels: np.ndarray
+    shares: np.ndarray
+    unused_classes: list[str]
 
 
-def survey(folders: Mapping[str, Folders], class_options: Sequence[str]) -> Survey:
-    """Read every mask, so that a fault shows now and not during training."""
-    pairs = {split: pair_files(listed) for split, listed in folders.items()}
+def survey(folders: Mapping[str, Folders], class_options: Sequence[str], unlabelled: str, flatten: bool) -> Survey:
+    """Read all labels, so that a fault shows now and not during training."""
+    found = {split: pair_files(paths, unlabelled) for split, paths in folders.items()}
+    pairs = {split: paired for split, (paired, _) in found.items()}
     if "val" not in folders and len(pairs["train"]) < 2:
         raise InputError(f"{folders['train'].images} has one photo, so none can be held out. Add more.")
     every_pair = [pair for listed in pairs.values() for pair in listed]
-    values = name_values(map_on_all_cores(_checked_values, every_pair, "Reading masks"), class_options)
-    if not 2 <= len(values.classes) < UNLABELLED:
-        raise InputError(
-            f"A model needs 2 to {UNLABELLED - 1} classes, not {len(values.classes)}. Name them with --class."
-        )
-    table = values.table()
-
-    def count(pair: Pair) -> np.ndarray:
-        return np.bincount(read_mask(pair.mask).classes(table).ravel(), minlength=UNLABELLED + 1)
-
-    counts = map_on_all_cores(count, every_pair, "Counting classes")
-    pixels = np.sum(counts[: len(pairs["train"])], axis=0)[: len(values.classes)]
+    labels = folders["train"].labels
+    values = survey_classes([pair.labels for pair in every_pair], labels, class_options, flatten)
+    counts = np.array(map_on_all_cores(lambda pair: _checked_pixels(pair, values), every_pair, "Counting classes"))
+    # Labelling tools declare classes that nobody then used.
+    used = counts.any(0) | bool(class_options) | (len(values.classes) < 3)
+    unused = [name for name, is_used in zip(values.classes, used, strict=True) if not is_used]
+    values, pixels = values.without(unused), counts[: len(pairs["train"]), used].sum(0)
     for (name, class_values), total in zip(values.classes.items(), pixels, strict=True):
         if not total:
             raise InputError(
-                f"No mask in {folders['train'].labels} has a pixel of the class '{name}' ({describe(class_values)}). "
+                f"No training photo in {labels} has a pixel of the class '{name}' ({describe(class_values)}). "
                 "Correct its value with --class, or leave the class out."
             )
-    return Survey(folders, pairs, values, pixels)
+    if len(values.classes) < 2:
+        raise InputError(f"{labels} has one class, and a model needs two or more. Name them with --class.")
+    skipped = sum(len(photos) for _, photos in found.values())
+    return Survey(folders, unlabelled, pairs, skipped, values, pixels / pixels.sum(), unused)
 
 
-def _checked_values(pair: Pair) -> set[Value]:
-    mask = read_mask(pair.mask)
-    check_same_aspect(pair.mask, mask.codes.shape, shown_size(pair.photo))
+def _checked_pixels(pair: Pair, values: NamedValues) -> np.ndarray:
+    labels, size = pair.labels.open(), shown_size(pair.photo)
+    check_same_aspect(pair.labels.path, labels.size, size, pair.photo)
     if pair.depth:
-        check_same_aspect(pair.depth, DepthFile(pair.depth, step=1.0).read().shape, shown_size(pair.photo))
-    return mask.values
+        check_same_aspect(pair.depth, DepthFile(pair.depth, step=1.0).read().shape, size, pair.photo)
+    return class_pixels(labels, values)
 
 
 def typical_depth(data: Survey, unit: str) -> float:
@@ -77,29 +91,45 @@ def typical_depth(data: Survey, unit: str) -> float:
     return float(np.median(measured))
 
 
+def size_for_this_machine() -> Sizing:
+    import torch
+
+    cores = usable_cores()
+    if not torch.cuda.is_available():
+        return Sizing(f"{cores} processor cores", 800, 4, CROP_STEP, min(2, cores))
+    gigabytes = torch.cuda.get_device_properties(0).total_memory / 1e9
+    batch_size = 16 if gigabytes > 30 else 8 if gigabytes > 11 else 4
+    return Sizing(f"a GPU with {gigabytes:.0f} GB", 4000, batch_size, 2 * CROP_STEP, min(8, cores))
+
+
 def config_text(data: Survey, val_share: float, depth_unit: str | None, metres: float | None) -> str:
     """One file with no ``_base_``, so it means the same on any machine and with any later release."""
     absolute = {
-        split: {kind: os.path.abspath(path) for kind, path in listed._asdict().items() if path}  # noqa: PTH100
-        for split, listed in data.folders.items()
+        split: {kind: os.path.abspath(path) for kind, path in paths._asdict().items() if path}  # noqa: PTH100
+        for split, paths in data.folders.items()
     }
-    root = Path(os.path.commonpath([path for listed in absolute.values() for path in listed.values()]))
+    root = Path(os.path.commonpath([path for paths in absolute.values() for path in paths.values()]))
     environment = Environment(
         loader=FileSystemLoader(SHIPPED), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
     # mmengine fills in anything between double braces, even inside a string.
     environment.filters["literal"] = lambda value: repr(value).replace("{", r"\x7b")
+    classes = list(zip(data.values.classes.items(), data.shares, strict=True))
     return environment.get_template("quickstart/own_data.py.jinja").render(
         root=str(root),
         folders={
-            split: {kind: Path(path).relative_to(root).as_posix() for kind, path in listed.items()}
-            for split, listed in absolute.items()
+            split: {kind: Path(path).relative_to(root).as_posix() for kind, path in paths.items()}
+            for split, paths in absolute.items()
         },
+        unlabelled=data.unlabelled,
         depth_unit=depth_unit,
         metres=metres,
         longest_side=min(LONGEST_SIDE_WITH_DEPTH, max(shown_size(data.pairs["train"][0].photo))),
-        classes=zip(data.values.classes.items(), data.pixels / data.pixels.sum(), strict=True),
+        classes=classes,
         ignore=data.values.ignore,
+        layers=[(layer.name, 2) for layer in data.values.layers()] if data.values.overlapping else None,
+        rare=[[name] for (name, _), share in classes if share < RARE_SHARE],
         val_share=val_share,
         min_queries=MIN_QUERIES,
+        sizing=size_for_this_machine(),
     )

@@ -23,7 +23,7 @@ from mmseg_shm.cli.app import main
 from mmseg_shm.configs import load_config
 from mmseg_shm.datasets.synthetic.quakecity import write_quakecity
 from mmseg_shm.datasets.synthetic.tokaido import write_tokaido
-from mmseg_shm.engine.runner import newest_checkpoint
+from mmseg_shm.engine.work_folder import newest_checkpoint
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -168,20 +168,35 @@ def cli_error(capsys):
 
 
 @pytest.fixture(scope="session")
-def run_program(tmp_path_factory):
-    """Runs a program as a user would with the environment activated, and returns its output."""
+def start_program(tmp_path_factory):
+    """Starts a program as a user would with the environment activated."""
+    started = []
 
-    def run(*command, **variables):
+    def start(*command, **variables):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         environment = {**os.environ, "PATH": path, "OMP_NUM_THREADS": "1", "PORT": str(port), **variables}
-        done = subprocess.run(
-            list(map(str, command)), cwd=tmp_path_factory.mktemp("cwd"), env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-        return done.stdout
+        output = dict(stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        folder = tmp_path_factory.mktemp("cwd")
+        started.append(subprocess.Popen(list(map(str, command)), cwd=folder, env=environment, **output))
+        return started[-1]
+
+    yield start
+    for program in started:
+        program.terminate()
+
+
+@pytest.fixture(scope="session")
+def run_program(start_program):
+    """Expects a program to succeed, and returns its output."""
+
+    def run(*command, **variables):
+        program = start_program(*command, **variables)
+        output = program.communicate()[0]
+        assert program.returncode == 0, output[-5000:]
+        return output
 
     return run
 

@@ -33,8 +33,9 @@ def test_every_config_builds_offline_and_fits_its_data(name, tokaido_root, quake
         head = MODELS.build(config.model).decode_head
     for loader in filter(None, (config.train_dataloader, config.val_dataloader, config.test_dataloader)):
         dataset = DATASETS.build(loader.dataset)
-        assert list(head.layers.values()) == [len(layer.classes) for layer in layers_of(dataset.metainfo)]
-        assert head.depth == ("depth" in tasks_of(dataset.metainfo))
+        counts = list(head.layers.values()) if hasattr(head, "layers") else [head.num_classes]
+        assert counts == [len(layer.classes) for layer in layers_of(dataset.metainfo)]
+        assert getattr(head, "depth", False) == ("depth" in tasks_of(dataset.metainfo))
         assert dataset[0]["inputs"].shape[0] == 3
 
 
@@ -125,7 +126,7 @@ def test_mti_nets_optimiser_and_learning_rate_curve():
     assert rates == pytest.approx([1e-4 * (1 - epoch / 200) ** 0.9 for epoch in range(200)])
 
 
-@pytest.mark.parametrize("method", ["maskformer", "mti_net"])
+@pytest.mark.parametrize("method", ["maskformer", "mti_net", "stock"])
 def test_the_metafile_and_readme_list_every_config(method):
     folder = SHIPPED / method
     names = {path.stem for path in folder.glob("*.py")}

@@ -11,8 +11,8 @@ from mmengine.runner import CheckpointLoader
 from mmseg.apis import MMSegInferencer, inference_model, init_model
 from PIL import Image
 
+from mmseg_shm import Inspector
 from mmseg_shm.images import read_photo
-from mmseg_shm.trained_model import TrainedModel
 
 TOOLS = Path(__file__).parents[1] / "tools"
 TINY = "maskformer_tiny_tokaido-component"
@@ -77,17 +77,36 @@ def test_dist_train_with_two_ranks(quick_config, run_program, tmp_path, name, ch
     assert 0 <= float(last_scores(log)["mIoU"]) <= 100
 
 
+def test_five_photos_score_the_same_on_one_two_and_three_ranks(trained, run_program):
+    run, scores = trained(), []
+    for ranks in (1, 2, 3):
+        five = ("--cfg-options", "test_dataloader.dataset.indices=5")
+        log = run_program(TOOLS / "dist_test.sh", run.config, run.checkpoint, ranks, *five, CUDA_VISIBLE_DEVICES="")
+        assert "Scores on 5 photos" in log
+        scores.append(last_scores(log))
+    assert scores[0] == scores[1] == scores[2]
+
+
+def test_a_stock_model_trains_with_copy_paste_and_inspects(quick_config, run_cli, tokaido_root, tmp_path):
+    config = quick_config("segformer_mit-b0_8xb2-160k_tokaido-component-540x960", **{"model.backbone.init_cfg": None})
+    run_cli("train", config, "--work-dir", tmp_path, "--cfg-options", "train_dataloader.dataset.copy_paste.share=1")
+    photo = read_photo(next(tokaido_root.glob("img_syn_raw/test/*.png")))[:96]
+    expected = inference_model(init_model(str(config), str(tmp_path / "iter_4.pth"), device="cpu"), photo)
+    found = Inspector(tmp_path / "iter_4.pth", device="cpu")(photo)
+    assert (found.maps["component"] == expected.pred_sem_seg.data[0].numpy()).mean() > 0.999
+
+
 @pytest.mark.parametrize("name", [TINY, "mti-net_hr18s_8xb2-160k_tokaido-all-540x960"])
 def test_python_apis_agree(trained, tokaido_root, tmp_path, name):
     run, photo = trained(name), next(tokaido_root.glob("img_syn_raw/test/*.png"))
-    expected = TrainedModel(run.checkpoint, "cpu")(read_photo(photo))
+    expected = Inspector(run.checkpoint, device="cpu")(photo).maps
     model = init_model(str(run.config), str(run.checkpoint), device="cpu")
     assert model.dataset_meta["classes"][3] == "column"
     fields = dict(component="pred_sem_seg", damage="pred_sem_seg_damage", depth="pred_depth_map")
     for given in (str(photo), read_photo(photo)):
         sample = inference_model(model, given)
         for task, values in expected.items():
-            assert np.array_equal(sample.get(fields[task]).data[0], values)
+            np.testing.assert_allclose(sample.get(fields[task]).data[0], values, atol=1e-4)
 
     result = MMSegInferencer(str(run.config), str(run.checkpoint), device="cpu")(str(photo), out_dir=str(tmp_path))
     assert np.array_equal(result["predictions"], expected["component"])

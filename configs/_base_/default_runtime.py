@@ -9,7 +9,7 @@ env_cfg = dict(
 )
 default_hooks = dict(
     logger=dict(type="LoggerHook", interval=50, log_metric_by_epoch=False),
-    checkpoint=dict(type="CheckpointHook", by_epoch=False, interval=5000, greater_keys=["IoU", "Acc"]),
+    checkpoint=dict(type="SafeCheckpointHook", by_epoch=False, interval=5000, greater_keys=["IoU", "Acc"]),
     visualization=dict(type="ComparisonPictureHook"),
 )
 custom_hooks = [dict(type="ConsistencyHook")]

@@ -15,7 +15,6 @@ from mmengine.optim import build_optim_wrapper
 from mmengine.structures import PixelData
 from mmseg.registry import MODELS
 from mmseg.structures import SegDataSample
-from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from mmseg_shm.layers import layer_fields
@@ -30,7 +29,8 @@ def prediction_cost(config: Config, size: Sequence[int], repeats: int) -> Figure
         seconds = _median_seconds(lambda: model.test_step(_batch(model, size, 1)), repeats)
         peak = _peak_bytes()
         torch.backends.mkldnn.enabled = False  # The counter sees neither into oneDNN nor into fused attention.
-        with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH):
+        torch.backends.cuda.enable_flash_sdp(False)
+        with FlopCounterMode(display=False) as counter:
             model.test_step(_batch(model, size, 1))
     return {
         "parameters": sum(parameter.numel() for parameter in model.parameters()),

@@ -12,9 +12,11 @@ from mmseg_shm.errors import InputError
 COMMANDS = (
     "demo",
     "init",
+    "check",
     "train",
     "test",
     "inspect",
+    "export",
     "synth",
     "copy-paste",
     "plot",

@@ -1,4 +1,4 @@
-"""Render viaducts, train a small model on them, score it and inspect new photos."""
+"""Render viaducts, train a small model on them, score it, and report on a new one."""
 
 import argparse
 from pathlib import Path

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import argparse
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,12 @@ def positive_int(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text} is not a whole number from 1 up")
     return int(text)
+
+
+def positive_float(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not a number above 0")
+    return float(text)
 
 
 def natural_int(text: str) -> int:
@@ -37,6 +44,28 @@ def add_cfg_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--cfg-options", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="settings to override"
     )
+
+
+def add_class_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--class",
+        dest="classes",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a class and its grey level, palette index, R,G,B or shape label; the name 'ignore' means unlabelled",
+    )
+
+
+def add_depth_options(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--depth", type=Path, metavar="DIR", help=purpose)
+    parser.add_argument("--depth-unit", choices=["mm", "cm", "m"], help="what 1 in a depth map stands for")
+
+
+def check_depth_options(args: argparse.Namespace) -> None:
+    if bool(args.depth) != bool(args.depth_unit):
+        raise InputError("--depth and --depth-unit go together, since a depth file does not say its unit.")
 
 
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:

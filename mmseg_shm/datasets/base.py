@@ -9,7 +9,7 @@ import cv2
 from mmengine.dataset import BaseDataset
 
 from mmseg_shm.datasets.labels.depth import DepthFile
-from mmseg_shm.datasets.labels.masks import LabelFile
+from mmseg_shm.datasets.labels.files import LabelFile
 from mmseg_shm.errors import InputError, check_choice
 from mmseg_shm.images import read_photo
 from mmseg_shm.layers import DEPTH, Layer, task_fields, to_metainfo

@@ -1,32 +1,33 @@
-"""A user's own data: folders of photos, masks and perhaps depth, with the same names."""
+"""A user's own data: photos, with labels and perhaps depth under the same names."""
 
-import colorsys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mmseg.registry import DATASETS
 
-from mmseg_shm.datasets.base import LayeredDataset, TaskFiles, sample_info
-from mmseg_shm.datasets.labels.classes import BACKGROUND, NamedValues
+from mmseg_shm.datasets.base import LayeredDataset, sample_info
+from mmseg_shm.datasets.labels.classes import NamedValues
 from mmseg_shm.datasets.labels.depth import METRES_PER_UNIT, DepthFile
-from mmseg_shm.datasets.labels.masks import LabelFile, as_value
+from mmseg_shm.datasets.labels.files import LabelFile
+from mmseg_shm.datasets.labels.masks import as_value
 from mmseg_shm.datasets.pairing import Folders, Pair, pair_files
 from mmseg_shm.datasets.splits import Split
 from mmseg_shm.errors import InputError, check_choice
-from mmseg_shm.layers import DEFAULT_LAYER, DEPTH, UNLABELLED, Colour, Layer
-from mmseg_shm.pictures import CLEAR
-
-GOLDEN_RATIO = 0.618034
+from mmseg_shm.layers import DEPTH, UNLABELLED
 
 
 @DATASETS.register_module()
 class FolderDataset(LayeredDataset):
     """
     Args:
-        images, labels, depth: Folders, absolute or below ``data_root``.
+        images, labels, depth: Folders, absolute or below ``data_root``. ``labels`` holds masks or LabelMe
+            files, or is a COCO file.
+        listed: A text file with the names of the photos to use, as Pascal VOC has.
         classes: ``dict(name=..., values=[...])`` for each class, with an optional ``colour``. A value is
-            a grey level, a palette index or an (R, G, B) colour in the mask files.
+            a mask's grey level, palette index or (R, G, B) colour, or a shape's label. Undrawn pixels are 0.
         ignore_values: Values that mean "unlabelled". Any other value is an error.
+        overlapping: Each class after the first, the background, is a layer of its own.
+        unlabelled: What a photo with no labels is: an ``error``, one to ``skip``, or all ``background``.
         depth_unit: ``mm``, ``cm`` or ``m``: what 1 in a depth file stands for.
         split: ``trainval`` for all photos, or the ``train`` or ``val`` side of a seeded split by ``val_share``.
     """
@@ -38,6 +39,9 @@ class FolderDataset(LayeredDataset):
         labels: str,
         classes: Sequence[Mapping[str, Any]],
         ignore_values: Sequence[Any] = (),
+        overlapping: bool = False,
+        unlabelled: str = "error",
+        listed: str | None = None,
         depth: str | None = None,
         depth_unit: str | None = None,
         split: str = "trainval",
@@ -47,29 +51,27 @@ class FolderDataset(LayeredDataset):
     ) -> None:
         if depth:
             check_choice("depth_unit", depth_unit, METRES_PER_UNIT)
-        self.folders, self.depth_unit = (images, labels, depth), str(depth_unit)
+        self.paths, self.depth_unit, self.unlabelled = (images, labels, depth, listed), str(depth_unit), unlabelled
         self.split = Split(split, val_share, split_seed)
-        values = {entry["name"]: list(map(as_value, entry["values"])) for entry in classes}
-        if len(values) < len(classes) or len(values) >= UNLABELLED:
+        by_name = {entry["name"]: list(map(as_value, entry["values"])) for entry in classes}
+        if len(by_name) < len(classes) or len(by_name) >= UNLABELLED:
             raise InputError(f"The config's classes need distinct names, and at most {UNLABELLED - 1} of them.")
-        self.table = NamedValues(values, list(map(as_value, ignore_values))).table()
-        palette = [entry.get("colour") or _colour(index, entry["name"]) for index, entry in enumerate(classes)]
-        super().__init__(data_root, [Layer(DEFAULT_LAYER, list(values), palette)], bool(depth), **dataset_options)
+        values = NamedValues(by_name, list(map(as_value, ignore_values)), overlapping)
+        self.tables = values.tables()
+        layers = values.layers([entry.get("colour") for entry in classes])
+        super().__init__(data_root, layers, bool(depth), **dataset_options)
 
     def list_samples(self) -> list[dict[str, Any]]:
-        images, labels, depth = self.folders
-        pairs = pair_files(Folders(self.root / images, self.root / labels, self.root / depth if depth else None))
+        images, labels, *optional = self.paths
+        others = (self.root / path if path else None for path in optional)
+        pairs, self.skipped = pair_files(Folders(self.root / images, self.root / labels, *others), self.unlabelled)
         return list(map(self._info, self.split.select(pairs, lambda pair: pair.name)))
 
     def _info(self, pair: Pair) -> dict[str, Any]:
-        depth = DepthFile(pair.depth, METRES_PER_UNIT[self.depth_unit]) if pair.depth else None
-        files: TaskFiles = {DEFAULT_LAYER: LabelFile(pair.mask, self.table), DEPTH: depth}
-        return sample_info(pair.name, pair.photo, {task: files[task] for task in self.tasks})
-
-
-def _colour(index: int, name: str) -> Colour:
-    """Red for the first class after the background, then hues as far as possible from those before."""
-    if name == BACKGROUND:
-        return CLEAR
-    red, green, blue = (round(255 * part) for part in colorsys.hsv_to_rgb((index - 1) * GOLDEN_RATIO % 1, 0.9, 1.0))
-    return red, green, blue
+        files: dict[str, LabelFile | DepthFile | None] = {
+            layer.name: LabelFile(pair.labels.path, table, pair.labels.drawing)
+            for layer, table in zip(self.layers, self.tables, strict=True)
+        }
+        if DEPTH in self.tasks:
+            files[DEPTH] = DepthFile(pair.depth, METRES_PER_UNIT[self.depth_unit]) if pair.depth else None
+        return sample_info(pair.name, pair.photo, files)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mmseg_shm.errors import InputError
+from mmseg_shm.files import read_text
 
 SEPARATOR_AFTER_PHOTO = re.compile(r"""\.png["' ]*([,;\t|])""", re.IGNORECASE)
 
@@ -20,11 +21,9 @@ class Row(NamedTuple):
 def read_list(path: Path, columns: int) -> list[Row]:
     """The rows that name a photo. Empty rows, and titles above the first photo, are passed over."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = read_text(path)
     except (FileNotFoundError, NotADirectoryError) as error:
         raise InputError(f"{path} is missing. Point --data-root at the folder that holds {path.name}.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV (UTF-8).") from error
     separator = found[1] if (found := SEPARATOR_AFTER_PHOTO.search(text)) else ","
     rows: list[Row] = []
     seen: dict[str, int] = {}

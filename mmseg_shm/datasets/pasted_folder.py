@@ -7,7 +7,7 @@ from typing import Any
 
 from mmseg_shm.datasets.base import sample_info
 from mmseg_shm.datasets.labels.depth import DepthFile
-from mmseg_shm.datasets.labels.masks import LabelFile
+from mmseg_shm.datasets.labels.files import LabelFile
 from mmseg_shm.errors import InputError
 from mmseg_shm.files import write_text
 from mmseg_shm.images import map_path, write_maps, write_picture

@@ -12,7 +12,8 @@ from mmseg.registry import DATASETS
 
 from mmseg_shm.datasets.base import LayeredDataset, choose_layers, sample_info
 from mmseg_shm.datasets.labels.depth import DepthFile
-from mmseg_shm.datasets.labels.masks import ClassTable, LabelFile, as_value
+from mmseg_shm.datasets.labels.files import LabelFile
+from mmseg_shm.datasets.labels.masks import ClassTable, as_value
 from mmseg_shm.datasets.lists import read_list
 from mmseg_shm.datasets.quakecity_format import FARTHEST_DEPTH, IGNORE_COLOURS, IGNORE_INDEX, LAYERS, NEAREST_DEPTH
 from mmseg_shm.datasets.splits import Split

@@ -14,7 +14,7 @@ from mmseg.registry import DATASETS
 
 from mmseg_shm.datasets.base import LayeredDataset, choose_layers, sample_info
 from mmseg_shm.datasets.labels.depth import DepthFile
-from mmseg_shm.datasets.labels.masks import LabelFile
+from mmseg_shm.datasets.labels.files import LabelFile
 from mmseg_shm.datasets.lists import Row, read_list
 from mmseg_shm.datasets.splits import Split
 from mmseg_shm.datasets.tokaido_format import FARTHEST_DEPTH, LAYERS, NEAREST_DEPTH

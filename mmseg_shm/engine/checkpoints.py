@@ -10,6 +10,7 @@ from mmengine.logging import HistoryBuffer
 from mmengine.runner import CheckpointLoader
 
 from mmseg_shm.engine.stored_config import is_safe_to_execute
+from mmseg_shm.engine.torch_versions import load_allowing
 from mmseg_shm.errors import InputError
 from mmseg_shm.weights.sources import local_file
 
@@ -50,9 +51,8 @@ def check_exists(path: Path) -> None:
 def read_checkpoint(path: Path, map_location: Any = "cpu") -> dict[str, Any]:
     check_exists(path)
     try:
-        with torch.serialization.safe_globals(_allowed_globals()):
-            checkpoint = torch.load(path, map_location=map_location, weights_only=True)
-    except (MemoryError, PermissionError, torch.OutOfMemoryError):
+        checkpoint = load_allowing(path, _allowed_globals(), map_location)
+    except (MemoryError, PermissionError, torch.cuda.OutOfMemoryError):
         raise
     except Exception as error:  # Unpickling arbitrary bytes can raise nearly anything.
         raise InputError(

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from mmengine.dist import master_only
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 from mmseg.structures import SegDataSample
 from torch import nn
 
+from mmseg_shm.datasets.base import LayeredDataset
+from mmseg_shm.datasets.census import absent_classes
+from mmseg_shm.datasets.copy_paste_dataset import CopyPasteDataset
 from mmseg_shm.errors import InputError
 from mmseg_shm.images import read_photo, write_picture
 from mmseg_shm.layers import DEPTH, layer_fields, layers_of, tasks_of
@@ -47,10 +51,18 @@ class ConsistencyHook(Hook):
             self._check_checkpoint(runner, runner.train_dataloader.dataset.metainfo)
         else:  # Fine-tuning may start a new head, but never part of a backbone.
             self._check_filled(runner, [key for key in self.unfilled if key.startswith("backbone.")])
+            self._name_absent_classes(runner)
 
     def before_test(self, runner: Runner) -> None:
         self._check_head(runner, runner.test_dataloader.dataset.metainfo)
         self._check_checkpoint(runner, runner.test_dataloader.dataset.metainfo)
+
+    @master_only
+    def _name_absent_classes(self, runner: Runner) -> None:
+        dataset = runner.train_dataloader.dataset
+        dataset = dataset.dataset if isinstance(dataset, CopyPasteDataset) else dataset
+        if isinstance(dataset, LayeredDataset) and (absent := absent_classes(dataset)):
+            runner.logger.warning(f"No training photo has a pixel of {', '.join(absent)}, so it cannot be learnt.")
 
     def _check_head(self, runner: Runner, metainfo: dict) -> None:
         head = _segmentor(runner).decode_head

@@ -1,33 +1,21 @@
 """mmengine's Runner, with ranks on CPU and checkpoints that survive a kill."""
 
 import os
-import re
 import uuid
 from pathlib import Path
 from typing import Any
 
 import torch
 from mmengine import Config
-from mmengine.dist import is_distributed, master_only
+from mmengine.dist import barrier, is_distributed, master_only
 from mmengine.model import MMDistributedDataParallel, revert_sync_batchnorm
 from mmengine.runner import Runner
 from mmseg.registry import RUNNERS
 from torch import nn
 
+from mmseg_shm.engine.work_folder import newest_checkpoint, remove_half_written, set_aside_checkpoints
 from mmseg_shm.errors import InputError
 from mmseg_shm.files import atomic_path
-
-NUMBERED_CHECKPOINT = re.compile(r"(?:iter|epoch)_(\d+)\.pth")
-
-
-def newest_checkpoint(work_dir: Path) -> Path | None:
-    """The periodic checkpoint written last. It is whole, since only whole ones get such a name."""
-    found = [
-        (path.stat().st_mtime, int(number[1]), path)
-        for path in work_dir.glob("*.pth")
-        if (number := NUMBERED_CHECKPOINT.fullmatch(path.name))
-    ]
-    return max(found)[2] if found else None
 
 
 @RUNNERS.register_module()
@@ -71,8 +59,20 @@ class SHMRunner(Runner):
                 self._load_from = str(newest)
             elif self._load_from is None:
                 self.logger.warning(f"{self.work_dir} has no checkpoint to resume from; starting afresh.")
-                return
+                self._resume = False
         super().load_or_resume()
+
+    def call_hook(self, fn_name: str, **kwargs: Any) -> None:
+        super().call_hook(fn_name, **kwargs)
+        if fn_name == "before_train":  # By now every rank has loaded what it needs, and the run has passed its checks.
+            barrier()
+            self._clear_work_folder()
+
+    @master_only
+    def _clear_work_folder(self) -> None:
+        remove_half_written(Path(self.work_dir))
+        if not self.iter and (folder := set_aside_checkpoints(Path(self.work_dir))):
+            self.logger.warning(f"This is a new run, so the checkpoints of the last one were moved to {folder}.")
 
     @master_only
     def save_checkpoint(self, out_dir: str, filename: str, *args: Any, **kwargs: Any) -> None:

@@ -40,15 +40,15 @@ def layer_scores(confusion: np.ndarray, layer: Layer, *, with_edges: bool = Fals
     if with_edges:
         per_class["IoU_with_edges"] = class_scores(confusion, with_edges=True)[0]
     labelled = int(confusion[:-1].sum())
-    scores = {f"m{name}": _mean(values) for name, values in per_class.items()}
+    scores = {f"m{name}": defined_mean(values) for name, values in per_class.items()}
     scores["aAcc"] = 100 * int(confusion.trace()) / labelled if labelled else float("nan")
     for name, values in per_class.items():
         for mean, members in layer.means.items():
-            scores[f"m{name}.{mean}"] = _mean(values[np.isin(layer.classes, members)])
+            scores[f"m{name}.{mean}"] = defined_mean(values[np.isin(layer.classes, members)])
         scores.update((f"{name}.{label}", float(value)) for label, value in zip(layer.classes, values, strict=True))
     return scores
 
 
-def _mean(values: np.ndarray) -> float:
+def defined_mean(values: np.ndarray) -> float:
     defined = values[~np.isnan(values)]
     return float(defined.mean()) if len(defined) else float("nan")

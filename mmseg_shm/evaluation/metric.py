@@ -1,20 +1,22 @@
 """The mmengine metric for label layers and depth."""
 
 import logging
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from mmengine.evaluator import BaseMetric
 from mmengine.logging import print_log
 from mmseg.registry import METRICS
 
 from mmseg_shm.errors import InputError
-from mmseg_shm.evaluation.confusion import confusion_matrix, layer_scores
+from mmseg_shm.evaluation.confusion import confusion_matrix, defined_mean, layer_scores
 from mmseg_shm.evaluation.depth import depth_scores, depth_sums
 from mmseg_shm.evaluation.tables import depth_table, layer_table
 from mmseg_shm.images import write_maps
-from mmseg_shm.layers import DEPTH, layer_fields, layers_of, tasks_of
+from mmseg_shm.layers import BACKGROUND, DEPTH, Layer, layer_fields, layers_of, tasks_of
 from mmseg_shm.samples import predictions, sample_name
 
 
@@ -23,6 +25,7 @@ class SHMMetric(BaseMetric):
     """IoU and accuracy of every class and layer, pooled over all pixels in 64-bit counts, and depth errors.
 
     Keys are those of ``layer_scores`` and ``depth_scores``. After the first layer they start with ``<layer>.``.
+    Where every class is a layer of its own, ``mIoU.layers`` is the mean over them.
 
     Args:
         with_edges: Also report IoU with unlabelled pixels counted against the class predicted there.
@@ -64,6 +67,7 @@ class SHMMetric(BaseMetric):
     def compute_metrics(self, results: list[dict]) -> dict[str, float]:
         layers = layers_of(self.dataset_meta)
         metrics: dict[str, float] = {}
+        tables: dict[str, str] = {}
         for index, task in enumerate(tasks_of(self.dataset_meta)):
             counts = [result[task] for result in results if task in result]
             if not counts:
@@ -75,6 +79,26 @@ class SHMMetric(BaseMetric):
             else:
                 scores = layer_scores(sum(counts[1:], counts[0]), layers[index], with_edges=self.with_edges)
                 prefix, table = f"{task}." if index else "", layer_table(scores, layers[index])
-            print_log(f"Scores on {len(counts)} photos:\n{table}", "current")
+            tables[task] = f"Scores on {len(counts)} photos:\n{table}"
             metrics.update((prefix + key, value) for key, value in scores.items())
+        if len(layers) > 1 and all(list(layer.classes[:-1]) == [BACKGROUND] for layer in layers):
+            together = Layer("class", [layer.classes[1] for layer in layers], [])
+            scores = _overlapping_scores(metrics, layers)
+            metrics.update({"mIoU.layers": scores["mIoU"], "mAcc.layers": scores["mAcc"]})
+            tables = {
+                "": f"Scores on {len(results)} photos:\n{layer_table(scores, together)}",
+                DEPTH: tables.get(DEPTH, ""),
+            }
+        for table in filter(None, tables.values()):
+            print_log(table, "current")
         return metrics
+
+
+def _overlapping_scores(metrics: dict[str, float], layers: Sequence[Layer]) -> dict[str, float]:
+    """The scores of classes that each have a layer, and their means without the backgrounds, as dacl10k scores."""
+    scores: dict[str, float] = {}
+    for name in ("IoU", "Acc"):
+        keys = {f"{name}.{layer.classes[1]}": f"{layer.name}." if index else "" for index, layer in enumerate(layers)}
+        per_class = {key: metrics.get(prefix + key, math.nan) for key, prefix in keys.items()}
+        scores |= {**per_class, f"m{name}": defined_mean(np.array(list(per_class.values())))}
+    return scores

@@ -1,1 +1,1 @@
-"""Running a trained model on photos."""
+"""From photos to measured defects and a report, on NumPy and OpenCV alone."""

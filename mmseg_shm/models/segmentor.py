@@ -12,11 +12,10 @@ from mmseg.structures import SegDataSample
 from torch import Tensor
 
 from mmseg_shm.errors import InputError
-from mmseg_shm.layers import layer_fields
+from mmseg_shm.layers import NEAREST_PREDICTION, layer_fields
 from mmseg_shm.tiling import SIZE_STEP, Window, blended_pieces
 from mmseg_shm.weights.loading import fill_segmentor
 
-NEAREST_PREDICTION = 0.001  # Metres. A distance of 0 would read as "not measured".
 FLIP_AXES = {"horizontal": (-1,), "vertical": (-2,), "diagonal": (-2, -1)}
 
 

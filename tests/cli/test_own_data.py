@@ -34,7 +34,7 @@ def names(dataset):
 def test_a_share_is_held_out_and_odd_names_stay_text(own, run_cli, capsys, tmp_path):
     name = 'crack\'s "{{ x }}" \\ 裂'
     run_cli(*own, "--class", f"{name}=255", "--val-share", 0.2)
-    assert f"{name}: mask value 255, 12.50% of pixels" in capsys.readouterr().out
+    assert f"{name}: label value 255, 12.50% of pixels" in capsys.readouterr().out
     config = load_config(str(tmp_path / "own.py"))
     train, val = DATASETS.build(config.train_dataloader.dataset).dataset, DATASETS.build(config.val_dataloader.dataset)
     assert (len(names(train)), len(names(val)), names(train) & names(val)) == (8, 2, set())
@@ -54,7 +54,7 @@ def test_the_config_trains_tests_and_inspects(own, run_cli, capsys, tmp_path, wi
     assert "IoU.it's {{ a }} crack" in scores.read_text()
     assert ("RMSE" in scores.read_text()) == with_depth
     run_cli("inspect", tmp_path / "photos", "--model", tmp_path / "run/iter_2.pth", "--out", tmp_path / "out")
-    assert len(list((tmp_path / "out/masks").rglob("*.*"))) == (20 if with_depth else 10)
+    assert len(list((tmp_path / "out/masks").rglob("Ü*.*"))) == (20 if with_depth else 10)
 
 
 def test_a_mask_matches_its_photo_as_viewers_show_it(own, run_cli, tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mmseg_shm.datasets.labels.classes import name_values
+from mmseg_shm.datasets.labels.classes import name_values, parse_class_option
 from mmseg_shm.datasets.labels.depth import DepthFile
 from mmseg_shm.datasets.labels.masks import read_mask
 from mmseg_shm.errors import InputError
@@ -96,7 +96,7 @@ def test_real_masks_match_their_grey_levels(real_data, folder, table):
     ],
 )
 def test_class_tables(files, options, classes, ignore):
-    named = name_values(files, options)
+    named = name_values(files, list(map(parse_class_option, options)))
     assert (named.classes, named.ignore) == (classes, ignore)
 
 
@@ -106,7 +106,7 @@ def test_class_tables(files, options, classes, ignore):
 )
 def test_unclear_classes_are_refused(options, message):
     with pytest.raises(InputError, match=message):
-        name_values([{0, 204, 255}], options).table()
+        name_values([{0, 204, 255}], list(map(parse_class_option, options))).table()
 
 
 def test_holes_and_clipped_depth_are_no_measurements(tmp_path):

@@ -6,10 +6,10 @@ from mmengine import Config
 from mmengine.logging import HistoryBuffer
 from mmengine.runner import CheckpointLoader
 
+from mmseg_shm import Inspector
 from mmseg_shm.configs import load_config, shipped_configs
 from mmseg_shm.engine.stored_config import parse_stored_config
 from mmseg_shm.errors import InputError
-from mmseg_shm.trained_model import TrainedModel
 
 
 class Calls:
@@ -53,7 +53,7 @@ def test_a_stored_config_is_never_executed(trained, tmp_path, text):
     checkpoint["message_hub"]["runtime_info"]["cfg"] = text
     torch.save(checkpoint, tmp_path / "bad.pth")
     with pytest.raises(InputError, match=r"bad\.pth"):
-        TrainedModel(tmp_path / "bad.pth")
+        Inspector(tmp_path / "bad.pth")
     # mmengine would execute these on --resume and in MMSegInferencer.
     loaded = CheckpointLoader.load_checkpoint(str(tmp_path / "bad.pth"))
     assert not {"cfg", "config"} & {*loaded["meta"], *loaded["message_hub"]["runtime_info"]}

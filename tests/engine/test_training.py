@@ -1,6 +1,7 @@
 """The real Runner: accumulation, resuming, broken steps, and runs whose parts do not belong together."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -137,6 +138,13 @@ def test_amp_runs_on_any_hardware(quick_config, run_cli, tmp_path):
     run_cli("train", quick_config(TINY), "--work-dir", tmp_path, "--amp")
     saved = CheckpointLoader.load_checkpoint(str(tmp_path / "iter_4.pth"))
     assert all(tensor.isfinite().all() for tensor in saved["state_dict"].values())
+
+
+def test_a_class_with_no_pixel_is_named_before_the_first_step(prepare):
+    runner, _ = prepare(**{"train_cfg.max_iters": 1})
+    runner.train()
+    log = next(Path(runner.log_dir).glob("*.log")).read_text()
+    assert log.index("No training photo has a pixel of") < log.index("Iter(train)")
 
 
 def test_the_best_checkpoint_may_follow_one_class(prepare, tmp_path):

@@ -10,9 +10,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 from pycocotools import mask as coco
 
+from mmseg_shm import Inspector
 from mmseg_shm.evaluation.submission import run_lengths
-from mmseg_shm.images import read_photo
-from mmseg_shm.trained_model import TrainedModel
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation")  # pycocotools' own
 
@@ -51,13 +50,13 @@ def test_tokaido_files(trained, run_cli, tokaido_root, tmp_path):
         "component": ([row[:2] for row in viaducts if row[5] == "True"], range(2, 8)),
         "damage": ([(row[0], row[2]) for row in viaducts if row[6] == "True"] + textures, (2, 3)),
     }
-    model = TrainedModel(run.checkpoint)
+    model = Inspector(run.checkpoint)
     for layer, (listed, class_ids) in wanted.items():
         rows = rows_of(tmp_path / f"submission_{layer}.csv")
         assert [row[0] for row in rows] == [f"{label[:-4]}_{raw}" for _, label in listed for raw in class_ids]
         assert any(row[1] for row in rows)
         for photo, label in listed:
-            classes = model(read_photo(tokaido_root / PureWindowsPath(photo).as_posix()))[layer]
+            classes = model(tokaido_root / PureWindowsPath(photo).as_posix()).maps[layer]
             expected = np.asarray(Image.fromarray(classes).resize((640, 360), Image.Resampling.NEAREST)) + 1
             for raw in class_ids:
                 assert np.array_equal(decode(dict(rows)[f"{label[:-4]}_{raw}"], 360, 640), expected == raw)
@@ -66,8 +65,8 @@ def test_tokaido_files(trained, run_cli, tokaido_root, tmp_path):
 def test_quakecitys_five_files(trained, run_cli, quakecity_root, tmp_path):
     run = trained("mti-net_hr18s_1xb22-200e_quakecity-all-544x960")
     run_cli("submit", run.config, run.checkpoint, "--out", tmp_path)
-    model, names = TrainedModel(run.checkpoint), (quakecity_root / "test.csv").read_text().split()
-    maps = {name: model(read_photo(quakecity_root / "image" / name)) for name in names}
+    model, names = Inspector(run.checkpoint), (quakecity_root / "test.csv").read_text().split()
+    maps = {name: model(quakecity_root / "image" / name).maps for name in names}
     for layer, class_ids in dict(component=range(7), crack=[1], spall=[1], rebar=[1], ds=range(4)).items():
         rows = rows_of(tmp_path / f"submission_{layer}.csv")
         assert [row[0] for row in rows] == [f"{name}_{raw}" for name in names for raw in class_ids]

@@ -7,4 +7,4 @@ optim_wrapper = dict(
 )
 # (1 - epoch / 200) ** 0.9; mmengine divides by end - 1.
 param_scheduler = [dict(type="PolyLR", power=0.9, by_epoch=True, end=201)]
-train_cfg = dict(type="EpochBasedTrainLoop", max_epochs=200, val_interval=10)
+train_cfg = dict(type="EpochTrainLoop", max_epochs=200, val_interval=10)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,9 +13,9 @@ from mmseg_shm.errors import InputError
 from mmseg_shm.images import open_image
 from mmseg_shm.layers import Colour
 
-# A grey level, a palette index or a colour. A grey colour is always written as its level.
-Value = int | Colour
-ClassTable = Mapping[Any, int]  # From Value to class index.
+# A grey level, a palette index, a colour or a shape's label. A grey colour is always written as its level.
+Value = int | Colour | str
+ClassTable = Mapping[Any, Any]  # From Value to class index.
 
 MAX_COLOURS = 256
 # JPEG ringing stays near an edge; a patch this wide between these levels was drawn as a third class.
@@ -39,6 +39,10 @@ class MaskFile:
     lossy: bool = False
 
     @property
+    def size(self) -> tuple[int, ...]:
+        return self.codes.shape
+
+    @property
     def values(self) -> set[Value]:
         return set(self.readings[0].values())
 
@@ -49,10 +53,7 @@ class MaskFile:
         for reading in self.readings:
             if all(value in table for value in reading.values()):
                 return _lookup(self.codes, {code: table[value] for code, value in reading.items()})
-        raise InputError(
-            f"{self.path} holds {describe(self.values - table.keys())}, which no class has; the classes have "
-            f"{describe(table)}. Give each value a class, or mend the mask."
-        )
+        raise unknown_values(self.path, self.values, table)
 
     def _lossy_table(self, table: ClassTable) -> dict[int, int]:
         if len(set(table.values())) > 2 or 0 not in table or 255 not in table:
@@ -63,12 +64,11 @@ class MaskFile:
         return {0: table[0], 1: table[255]}
 
 
-class LabelFile(NamedTuple):
-    path: Path
-    table: ClassTable
-
-    def read(self) -> np.ndarray:
-        return read_mask(self.path).classes(self.table)
+def unknown_values(path: Path, values: set[Value], table: ClassTable) -> InputError:
+    return InputError(
+        f"{path} holds {describe(values - table.keys())}, which no class has; the classes have "
+        f"{describe(table)}. Give each value a class, or mend the labels."
+    )
 
 
 def read_mask(path: Path) -> MaskFile:
@@ -90,8 +90,8 @@ def read_mask(path: Path) -> MaskFile:
         return _from_colours(path, image)
 
 
-def as_value(value: int | Iterable[int]) -> Value:
-    if isinstance(value, int):
+def as_value(value: int | str | Iterable[int]) -> Value:
+    if isinstance(value, int | str):
         return value
     red, green, blue = value
     return red if red == green == blue else (red, green, blue)
@@ -100,13 +100,13 @@ def as_value(value: int | Iterable[int]) -> Value:
 def describe(values: Iterable[Value], most: int = 12) -> str:
     """Values as ``--class`` takes them."""
     texts = [
-        str(value) if isinstance(value, int) else "#{:02x}{:02x}{:02x}".format(*value) for value in in_order(values)
+        "#{:02x}{:02x}{:02x}".format(*value) if isinstance(value, tuple) else repr(value) for value in in_order(values)
     ]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
 
 
 def in_order(values: Iterable[Value]) -> list[Value]:
-    return sorted(values, key=lambda value: (0, value) if isinstance(value, int) else (1, *value))
+    return sorted(values, key=lambda value: (type(value).__name__, value))
 
 
 def _codes_in(image: Image.Image) -> list[int]:

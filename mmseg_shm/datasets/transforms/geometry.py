@@ -7,13 +7,13 @@ divide depth by the factor, and write it as ``zoom`` so that a prediction can be
 from collections.abc import Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 from mmcv.transforms import BaseTransform
 from mmseg.registry import TRANSFORMS
 
-from mmseg_shm.datasets.transforms.loading import DEPTH_FIELD, resize_labels
+from mmseg_shm.datasets.transforms.loading import DEPTH_FIELD
 from mmseg_shm.errors import InputError
+from mmseg_shm.images import resize_labels, resize_photo, scaled_size, value_counts
 from mmseg_shm.layers import UNLABELLED
 
 Sample = dict[str, Any]
@@ -29,12 +29,6 @@ def random_pixel(region: np.ndarray, rng: np.random.Generator) -> tuple[int, int
     """(row, column) of a true pixel, if there is one."""
     pixels = np.flatnonzero(region)
     return divmod(int(rng.choice(pixels)), region.shape[1]) if len(pixels) else None
-
-
-def resize_photo(photo: np.ndarray, size: Sequence[int]) -> np.ndarray:
-    # Bilinear sampling skips pixels below half size, and thin cracks with them.
-    interpolation = cv2.INTER_AREA if size[0] * 2 < len(photo) else cv2.INTER_LINEAR
-    return cv2.resize(photo, (size[1], size[0]), interpolation=interpolation)
 
 
 def zoom_and_crop(
@@ -92,9 +86,7 @@ class RandomZoomCrop(BaseTransform):
         zoom = least * (most / least) ** rng.random() if self.log_zoom else rng.uniform(least, most)
         keep = None
         if self.focus and rng.random() < self.focus:
-            labels = results["gt_seg_map"]
-            counts = cv2.calcHist([np.ascontiguousarray(labels)], [0], None, [UNLABELLED], [0, UNLABELLED]).ravel()
-            keep = random_pixel(labels == np.where(counts, counts, np.inf).argmin(), rng)
+            keep = random_pixel(_rarest_class(results), rng)
         return zoom_and_crop(results, zoom, self.crop_size, rng, keep)
 
 
@@ -122,7 +114,7 @@ class ZoomPhoto(BaseTransform):
         self.factor = factor
 
     def transform(self, results: Sample) -> Sample:
-        return _zoomed(results, WHOLE, _scaled(results, self.factor))
+        return _zoomed(results, WHOLE, scaled_size(results["img"], self.factor))
 
 
 @TRANSFORMS.register_module()
@@ -138,8 +130,12 @@ class ShrinkPhoto(BaseTransform):
 
     def transform(self, results: Sample) -> Sample:
         factor = self.longest_side / max(results["img"].shape[:2])
-        return _resampled(results, WHOLE, _scaled(results, factor)) if factor < 1 else results
+        return _resampled(results, WHOLE, scaled_size(results["img"], factor)) if factor < 1 else results
 
 
-def _scaled(sample: Sample, factor: float) -> list[int]:
-    return [max(1, round(length * factor)) for length in sample["img"].shape[:2]]
+def _rarest_class(sample: Sample) -> np.ndarray:
+    """Where the class with the fewest pixels lies, of those in any layer."""
+    layers = [sample[field] for field in sample["seg_fields"] if field != DEPTH_FIELD]
+    counts = np.array([value_counts(labels)[:UNLABELLED] for labels in layers])
+    layer, rarest = divmod(int(np.where(counts, counts, np.inf).argmin()), UNLABELLED)
+    return layers[layer] == rarest

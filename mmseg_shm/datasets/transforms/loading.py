@@ -1,10 +1,7 @@
 """Loads label layers and depth, and packs them for the model."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from mmcv.transforms import BaseTransform
@@ -12,7 +9,7 @@ from mmengine.structures import PixelData
 from mmseg.datasets import PackSegInputs
 from mmseg.registry import TRANSFORMS
 
-from mmseg_shm.images import check_same_aspect
+from mmseg_shm.images import check_same_aspect, resize_labels
 from mmseg_shm.layers import NO_DEPTH, UNLABELLED
 
 DEPTH_FIELD = "gt_depth_map"
@@ -37,21 +34,11 @@ class LoadLabels(BaseTransform):
         loaded = {field: file.read() for field, file in files.items() if file}
         for field, file in files.items():
             size = results.get("ori_shape") or next(iter(loaded.values())).shape
-            results[field] = _fit(loaded[field], file.path, size) if file else np.full(size, blank_value(field))
+            if file:
+                check_same_aspect(file.path, loaded[field].shape, size, results.get("img_path"))
+            results[field] = resize_labels(loaded[field], size) if file else np.full(size, blank_value(field))
             results["seg_fields"].append(field)
         return results
-
-
-def _fit(labels: np.ndarray, path: Path, size: Sequence[int]) -> np.ndarray:
-    check_same_aspect(path, labels.shape, size)
-    return resize_labels(labels, size)
-
-
-def resize_labels(labels: np.ndarray, size: Sequence[int]) -> np.ndarray:
-    """To (height, width) by pixel centres. OpenCV's plain "nearest" shifts labels by up to a pixel."""
-    if labels.shape == tuple(size):
-        return labels
-    return cv2.resize(labels, (size[1], size[0]), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 @TRANSFORMS.register_module()

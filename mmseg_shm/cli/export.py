@@ -1,0 +1,28 @@
+"""Write a checkpoint as one ONNX file, or as a slim checkpoint with no optimiser state."""
+
+import argparse
+from pathlib import Path
+
+from mmseg_shm.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("checkpoint", type=Path)
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="ends in .onnx or .pth")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.out.suffix.lower() not in (".onnx", ".pth"):
+        raise InputError(f"{args.out} must end in .onnx, or in .pth for a slim checkpoint.")
+    if args.out.exists():
+        raise InputError(f"{args.out} exists. Choose another name, or delete it.")
+
+    from mmseg_shm.deployment.export import export_onnx, export_slim
+    from mmseg_shm.deployment.torch_network import TorchNetwork
+
+    network = TorchNetwork(args.checkpoint, "cpu")
+    if args.out.suffix.lower() == ".pth":
+        export_slim(network, args.out)
+    else:
+        print(f"Its scores differ from torch's by at most {export_onnx(network, args.out):.1e} of their range.")
+    print(f"Wrote {args.out} ({args.out.stat().st_size / 1e6:.1f} MB)")

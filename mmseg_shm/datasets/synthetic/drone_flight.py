@@ -1,0 +1,35 @@
+"""Photos of one rendered viaduct as a drone with a depth sensor saves them."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from PIL.ExifTags import IFD, Base
+
+from mmseg_shm.datasets.synthetic.camera import SENSOR_WIDTH_MM
+from mmseg_shm.datasets.synthetic.render import render
+from mmseg_shm.datasets.synthetic.tokaido import viaduct_scene, viaduct_shot
+from mmseg_shm.files import atomic_path
+from mmseg_shm.images import write_picture
+
+MILLIMETRES = 4  # EXIF's code for the unit.
+FARTHEST_MM = np.iinfo(np.uint16).max
+
+
+def write_flight(root: Path, *, scene: int, frames: int, width: int, seed: int = 0) -> None:
+    """``photos/`` gets JPEGs with the lens in their EXIF tags, and ``depth/`` exact depth in millimetres."""
+    for number in range(frames):
+        camera, exposure = viaduct_shot(seed, scene, number, width)
+        frame = render(viaduct_scene(seed, scene)[1], camera, exposure)
+        exif = Image.Exif()
+        exif[IFD.Exif] = {
+            Base.FocalLength: camera.focal_mm,
+            Base.ExifImageWidth: width,
+            Base.FocalPlaneXResolution: width / SENSOR_WIDTH_MM,
+            Base.FocalPlaneResolutionUnit: MILLIMETRES,
+        }
+        with atomic_path(root / f"photos/{number:04}.jpg") as scratch:
+            Image.fromarray(frame.photo).save(scratch, quality=95, exif=exif)
+        write_picture(
+            root / f"depth/{number:04}.png", np.rint(1000 * frame.depth).clip(max=FARTHEST_MM).astype(np.uint16)
+        )

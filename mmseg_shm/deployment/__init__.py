@@ -1,0 +1,1 @@
+"""Trained models, as checkpoints and as exported files."""

@@ -1,0 +1,81 @@
+"""The checkpoints in a work folder: which is the newest, and how none is lost."""
+
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from mmengine.fileio import LocalBackend
+from mmengine.hooks import CheckpointHook
+from mmseg.registry import HOOKS
+
+from mmseg_shm.files import is_scratch
+
+NUMBERED_CHECKPOINT = re.compile(r"(?:epoch_(\d+))?_?(?:iter_(\d+))?\.pth")
+
+
+def newest_checkpoint(work_dir: Path) -> Path | None:
+    """The whole checkpoint that is furthest on. A checkpoint is a zip file, whose index comes last."""
+    found = [
+        ([int(number or 0) for number in name.groups()], path)
+        for path in work_dir.glob("*.pth")
+        if (name := NUMBERED_CHECKPOINT.fullmatch(path.name))
+    ]
+    return next((path for _, path in sorted(found, reverse=True) if zipfile.is_zipfile(path)), None)
+
+
+def remove_half_written(work_dir: Path) -> None:
+    for path in filter(is_scratch, work_dir.glob("*.pth")):
+        path.unlink(missing_ok=True)
+
+
+def set_aside_checkpoints(work_dir: Path) -> Path | None:
+    """Move what an earlier run saved into a new ``earlier_run_<n>``, where it is neither overwritten nor resumed."""
+    saved = [
+        path
+        for path in work_dir.glob("*.pth")
+        if NUMBERED_CHECKPOINT.fullmatch(path.name) or path.name.startswith("best_")
+    ]
+    if not saved:
+        return None
+    number = 1
+    while (folder := work_dir / f"earlier_run_{number}").exists():
+        number += 1
+    folder.mkdir()
+    for path in saved:
+        path.rename(folder / path.name)
+    (work_dir / "last_checkpoint").unlink(missing_ok=True)
+    return folder
+
+
+class _PutsOffRemoval(LocalBackend):
+    def __init__(self) -> None:
+        self.outdated: list[Path] = []
+
+    def remove(self, filepath: str) -> None:
+        self.outdated.append(Path(filepath))
+
+
+@HOOKS.register_module()
+class SafeCheckpointHook(CheckpointHook):
+    """mmengine's hook deletes an outdated checkpoint before it saves the next, and in whichever folder it was."""
+
+    file_backend: Any
+
+    def before_train(self, runner: Any) -> None:
+        super().before_train(runner)
+        if isinstance(self.file_backend, LocalBackend):
+            self.file_backend = _PutsOffRemoval()
+
+    def _save_checkpoint_with_step(self, runner: Any, step: int, meta: dict) -> None:
+        super()._save_checkpoint_with_step(runner, step, meta)
+        self._remove_outdated()
+
+    def _save_best_checkpoint(self, runner: Any, metrics: dict) -> None:
+        super()._save_best_checkpoint(runner, metrics)
+        self._remove_outdated()
+
+    def _remove_outdated(self) -> None:
+        outdated = getattr(self.file_backend, "outdated", [])
+        while outdated:
+            Path(self.out_dir, outdated.pop().name).unlink(missing_ok=True)

@@ -1,0 +1,107 @@
+"""What an inspection finds in one photo."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mmseg_shm.inspection.camera import Camera
+from mmseg_shm.inspection.regions import Region
+from mmseg_shm.layers import Layer
+
+SIGNIFICANT_DIGITS = 4
+
+
+class Figure(NamedTuple):
+    """The true size should lie within ``error`` of ``value``, if the mask is right to a pixel."""
+
+    value: float
+    error: float
+
+
+@dataclass(frozen=True)
+class Defect:
+    """Lengths and widths exist for thin defects alone, and millimetres only where there is a scale.
+
+    Attributes:
+        kind: What the rules take it for, such as "crack".
+        component_share: The fraction of its host's visible pixels that it covers.
+        width_below_px, width_below_mm: In place of a width that the photo does not resolve, an upper bound.
+        direction_deg: From 0 to 180, anticlockwise from the photo's horizontal.
+        tilt_deg: Between the line of sight and the surface's normal, where depth tells it.
+    """
+
+    id: int
+    class_name: str
+    kind: str
+    layer: str
+    region: Region = field(repr=False)
+    component: str | None = None
+    component_share: float | None = None
+    condition_state: str | None = None
+    scale_source: str = "none"
+    mm_per_px: float | None = None
+    tilt_deg: float | None = None
+    direction_deg: float | None = None
+    area_px: Figure | None = None
+    diameter_px: Figure | None = None
+    length_px: Figure | None = None
+    width_px: Figure | None = None
+    max_width_px: Figure | None = None
+    width_below_px: float | None = None
+    area_mm2: Figure | None = None
+    diameter_mm: Figure | None = None
+    length_mm: Figure | None = None
+    width_mm: Figure | None = None
+    max_width_mm: Figure | None = None
+    width_below_mm: float | None = None
+
+    def record(self) -> dict[str, Any]:
+        """Flat, with the keys of RECORD_KEYS: each figure's error is under ``<figure>_error``."""
+        record = dict.fromkeys(RECORD_KEYS)
+        for name in DEFECT_FIELDS:
+            value = getattr(self, name)
+            if isinstance(value, Figure):
+                record[name], record[f"{name}_error"] = map(rounded, value)
+            else:
+                record[name.removesuffix("_name")] = rounded(value) if isinstance(value, float) else value
+        status = "unresolved" if self.width_below_px else "measured" if self.width_px else None
+        box = dict(zip(BOX_KEYS, self.region.box, strict=True))
+        return {**record, "area_px": len(self.region.pixels), "width_status": status, **box}
+
+
+DEFECT_FIELDS = [one.name for one in fields(Defect) if one.name != "region"]
+FIGURES = [one.name for one in fields(Defect) if one.type == Figure | None]
+BOX_KEYS = ("left", "top", "right", "bottom")
+RECORD_KEYS = [
+    *(name.removesuffix("_name") for name in DEFECT_FIELDS),
+    "width_status",
+    *(f"{name}_error" for name in FIGURES),
+    *BOX_KEYS,
+]
+
+
+class ComponentCondition(NamedTuple):
+    """One class of component in one photo. ``damaged_share`` is of its visible pixels."""
+
+    name: str
+    pixels: int
+    damaged_share: float
+    defects: int
+    condition_state: str | None
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """``maps`` holds each layer's class indices at the photo's size, and any depth in metres at its own size."""
+
+    photo: np.ndarray = field(repr=False)
+    layers: list[Layer] = field(repr=False)
+    maps: dict[str, np.ndarray] = field(repr=False)
+    camera: Camera
+    defects: list[Defect]
+    components: list[ComponentCondition]
+
+
+def rounded(value: float) -> float:
+    return float(f"{value:.{SIGNIFICANT_DIGITS}g}")

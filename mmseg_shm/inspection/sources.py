@@ -1,0 +1,110 @@
+"""Where a folder's masks come from: models, or files that someone drew or corrected."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from mmseg_shm.datasets.labels import voc
+from mmseg_shm.datasets.labels.depth import DepthFile
+from mmseg_shm.datasets.labels.drawings import read_json, reading
+from mmseg_shm.datasets.labels.files import LabelSource
+from mmseg_shm.datasets.labels.masks import ClassTable, as_value
+from mmseg_shm.datasets.pairing import depth_index, find_labels
+from mmseg_shm.datasets.survey import survey_classes
+from mmseg_shm.errors import InputError
+from mmseg_shm.files import write_text
+from mmseg_shm.images import UNLABELLED_COLOUR, check_same_aspect, resize_labels, task_path
+from mmseg_shm.inspection.rules import Rules
+from mmseg_shm.inspection.segmenting import Segmenter, file_digest, load_network
+from mmseg_shm.layers import DEPTH, UNLABELLED, Layer, layers_of, tasks_of, to_metainfo
+
+# Among the masks that an inspection writes, it names their classes.
+LAYERS_FILE = "layers.json"
+
+
+class MaskSource(Protocol):
+    """``identity`` and the ``files`` of a photo change whenever its masks could."""
+
+    layers: list[Layer]
+    has_depth: bool
+    identity: Any
+
+    def files(self, photo: Path) -> list[Path]: ...
+
+    def maps(self, path: Path, photo: np.ndarray) -> dict[str, np.ndarray]: ...
+
+
+def write_layers(masks: Path, source: MaskSource) -> None:
+    write_text(masks / LAYERS_FILE, json.dumps(to_metainfo(source.layers, source.has_depth)))
+
+
+class Models:
+    def __init__(self, paths: Sequence[Path], rules: Rules, device: str | None) -> None:
+        networks = [load_network(path, device) for path in paths]
+        self.segmenter = Segmenter(networks, rules)
+        self.layers = self.segmenter.layers
+        self.has_depth = any(network.card.metainfo.get("depth") for network in networks)
+        self.identity = {"models": [{"file": path.name, "sha256": file_digest(path)} for path in paths]}
+
+    def files(self, photo: Path) -> list[Path]:
+        return []
+
+    def maps(self, path: Path, photo: np.ndarray) -> dict[str, np.ndarray]:
+        return self.segmenter(photo)
+
+
+class GivenMasks:
+    """Whatever ``init`` reads, or the ``masks`` folder of an inspection, whose layers and depth it keeps."""
+
+    def __init__(self, labels: Path, photos: Sequence[Path], root: Path, class_options: Sequence[str]) -> None:
+        self.labels, self.has_depth = voc.inside(labels, voc.MASKS), False
+        self.sources: list[list[LabelSource | None]]
+        self.depths: list[Path | None] = [None] * len(photos)
+        if (labels / LAYERS_FILE).is_file() and not class_options:
+            self._from_inspection(photos, root)
+        else:
+            found = find_labels(self.labels, photos, root, [root])
+            if not any(found):
+                raise InputError(f"{labels} has no mask for any photo, such as {photos[0]}. Name them alike.")
+            values = survey_classes(list(filter(None, found)), self.labels, class_options)
+            self.layers, self.tables = values.layers(), values.tables()
+            self.sources = [found] * len(self.layers)
+        self.places = {photo: place for place, photo in enumerate(photos)}
+        self.identity = {"masks": labels.name, "values": [str(table) for table in self.tables]}
+
+    def _from_inspection(self, photos: Sequence[Path], root: Path) -> None:
+        with reading(self.labels / LAYERS_FILE, "an inspection's list of layers"):
+            metainfo = read_json(self.labels / LAYERS_FILE)
+            self.layers, tasks = layers_of(metainfo), tasks_of(metainfo)
+            self.tables = list(map(_as_written, self.layers))
+        folders = {task: task_path(self.labels, tasks, task, "") for task in tasks}
+        self.sources = [find_labels(folders[layer.name], photos, root) for layer in self.layers]
+        if DEPTH in tasks:
+            index, self.has_depth = depth_index(folders[DEPTH]), True
+            self.depths = [index.find(photo.relative_to(root)) for photo in photos]
+
+    def files(self, photo: Path) -> list[Path]:
+        place = self.places[photo]
+        paths = [source.path for sources in self.sources if (source := sources[place])]
+        return list(filter(None, [*paths, self.depths[place]]))
+
+    def maps(self, path: Path, photo: np.ndarray) -> dict[str, np.ndarray]:
+        maps, place = {}, self.places[path]
+        for layer, table, sources in zip(self.layers, self.tables, self.sources, strict=True):
+            if (source := sources[place]) is None:
+                raise InputError(f"{path} has no mask in {self.labels}. Add one, or move the photo away.")
+            classes = source.open().classes(table)
+            check_same_aspect(source.path, classes.shape, photo.shape[:2], path)
+            maps[layer.name] = resize_labels(classes, photo.shape[:2])
+        if depth := self.depths[place]:
+            maps[DEPTH] = DepthFile(depth, step=1.0).read()
+        return maps
+
+
+def _as_written(layer: Layer) -> ClassTable:
+    """By index, and by colour for a mask that a painting program saved without its palette."""
+    colours = {as_value(colour): index for index, colour in enumerate(layer.palette)}
+    return {as_value(UNLABELLED_COLOUR): UNLABELLED, **colours, **{index: index for index in range(len(layer.classes))}}

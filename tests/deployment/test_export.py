@@ -1,0 +1,66 @@
+import sys
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from mmseg_shm import Inspector
+from mmseg_shm.deployment.onnx_network import OnnxNetwork
+from mmseg_shm.deployment.torch_network import TorchNetwork
+
+SMALL_SWIN = {
+    "model.backbone": dict(embed_dims=16, depths=[2, 2, 2, 2], num_heads=[1, 2, 4, 8]),
+    "model.decode_head": dict(in_channels=[16, 32, 64, 128], feat_channels=64, num_decoder_layers=2, num_queries=20),
+    "train_cfg.max_iters": 2,
+    "train_cfg.val_begin": 3,
+}
+
+
+@pytest.fixture(scope="module")
+def swin(quick_config, run_cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("swin")
+    run_cli(
+        "train", quick_config("maskformer_swin-t_8xb2-160k_tokaido-both-540x960", **SMALL_SWIN), "--work-dir", folder
+    )
+    return folder / "iter_2.pth"
+
+
+@pytest.mark.parametrize("family", ["MaskFormer", "MTI-Net"])
+def test_the_onnx_file_equals_torch_at_any_size_and_needs_no_torch(
+    swin, trained, run_cli, run_program, tokaido_root, tmp_path, family
+):
+    checkpoint = swin if family == "MaskFormer" else trained("mti-net_hr18s_8xb2-160k_tokaido-all-540x960").checkpoint
+    run_cli("export", checkpoint, "--out", tmp_path / "model.onnx")
+    networks = OnnxNetwork(tmp_path / "model.onnx"), TorchNetwork(checkpoint, "cpu")
+    assert networks[0].card == networks[1].card
+    for size in ((100, 150), (7, 9), (448, 224)):
+        photo = np.random.default_rng(0).integers(256, size=(*size, 3), dtype=np.uint8)
+        actual, expected = (network.scores(photo) for network in networks)
+        np.testing.assert_allclose(actual, expected, atol=1e-3 * np.ptp(expected))
+
+    script = "import sys; sys.modules['torch'] = None; from mmseg_shm.cli.app import main; sys.exit(main())"
+    photo = next(tokaido_root.glob("img_syn_raw/test/*.png"))
+    run_program(
+        sys.executable, "-c", script, "inspect", photo, "--model", tmp_path / "model.onnx", "--out", tmp_path / "out"
+    )
+    mask = np.asarray(Image.open(tmp_path / "out/masks/component" / photo.name))
+    assert (mask == Inspector(checkpoint)(photo).maps["component"]).mean() > 0.999
+
+
+def test_a_graph_that_differs_from_torch_is_not_kept(trained, cli_error, tmp_path, monkeypatch):
+    forward = TorchNetwork.forward
+    monkeypatch.setattr(TorchNetwork, "forward", lambda self, photo: forward(self, photo) * int(photo.shape[0]))
+    assert "differs from torch" in cli_error("export", trained().checkpoint, "--out", tmp_path / "model.onnx")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_slim_checkpoint_serves_as_the_whole_one_does(trained, run_cli, cli_error, tmp_path):
+    run, slim = trained(), tmp_path / "slim.pth"
+    run_cli("export", run.checkpoint, "--out", slim)
+    assert torch.load(slim, weights_only=True).keys() == {"meta", "state_dict"}
+    assert slim.stat().st_size < 0.4 * run.checkpoint.stat().st_size
+    photo = np.random.default_rng(0).integers(256, size=(64, 96, 3), dtype=np.uint8)
+    assert np.array_equal(*(TorchNetwork(path).scores(photo) for path in (slim, run.checkpoint)))
+    run_cli("test", run.config, slim, "--work-dir", tmp_path)
+    assert "slim.pth exists" in cli_error("export", run.checkpoint, "--out", slim)
