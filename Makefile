@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install test-stacks benchmark
 
 demo: $(INSTALLED)
 	$(BIN)/mmseg-shm demo
@@ -16,6 +16,13 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 
 install: $(INSTALLED)
+
+test-stacks:
+	PYTHON=$(PYTHON) tools/other_stacks.sh
+
+benchmark: $(INSTALLED)
+	$(BIN)/python tools/benchmarks/side_by_side.py
+	$(BIN)/python tools/benchmarks/commands.py
 
 # mmengine requires the OpenCV build that needs libGL, which servers lack.
 # The headless build has the same files, so it is laid over it.

@@ -5,6 +5,7 @@ import mmseg_shm.datasets.copy_paste_dataset
 import mmseg_shm.datasets.folder
 import mmseg_shm.datasets.quakecity
 import mmseg_shm.datasets.tokaido
+import mmseg_shm.datasets.transforms.colour
 import mmseg_shm.datasets.transforms.copy_paste
 import mmseg_shm.datasets.transforms.geometry
 import mmseg_shm.datasets.transforms.loading

@@ -26,12 +26,12 @@ def prediction_cost(config: Config, size: Sequence[int], repeats: int) -> Figure
     """For one photo, from 8-bit pixels to classes. Call it in a fresh process, whose peak memory it reports."""
     model = _build(config).eval()
     with torch.no_grad():
-        seconds = _median_seconds(lambda: model.test_step(_batch(model, size, 1)), repeats)
-        peak = _peak_bytes()
+        seconds = _median_seconds(lambda: model.test_step(noise_batch(model, size, 1)), repeats)
+        peak = peak_bytes()
         torch.backends.mkldnn.enabled = False  # The counter sees neither into oneDNN nor into fused attention.
         torch.backends.cuda.enable_flash_sdp(False)
         with FlopCounterMode(display=False) as counter:
-            model.test_step(_batch(model, size, 1))
+            model.test_step(noise_batch(model, size, 1))
     return {
         "parameters": sum(parameter.numel() for parameter in model.parameters()),
         "macs": counter.get_total_flops() / 2,
@@ -44,8 +44,8 @@ def training_cost(config: Config, size: Sequence[int], batch_size: int, repeats:
     """For one step with the config's optimiser. Call it in a fresh process too."""
     model = _build(config).train()
     optimiser = build_optim_wrapper(model, config.optim_wrapper)
-    seconds = _median_seconds(lambda: model.train_step(_batch(model, size, batch_size, True), optimiser), repeats)
-    return {"step_seconds": seconds, "step_bytes": _peak_bytes()}
+    seconds = _median_seconds(lambda: model.train_step(noise_batch(model, size, batch_size, True), optimiser), repeats)
+    return {"step_seconds": seconds, "step_bytes": peak_bytes()}
 
 
 def _build(config: Config) -> Any:
@@ -53,7 +53,7 @@ def _build(config: Config) -> Any:
     return revert_sync_batchnorm(MODELS.build(config.model)).to(get_device())
 
 
-def _batch(model: Any, size: Sequence[int], count: int, labelled: bool = False) -> dict[str, list]:
+def noise_batch(model: Any, size: Sequence[int], count: int, labelled: bool = False) -> dict[str, list]:
     """Noise photos. Their labels are a stripe of every class, the most that MaskFormer has to match."""
     samples = [SegDataSample(metainfo=dict(ori_shape=tuple(size), img_shape=tuple(size))) for _ in range(count)]
     head = model.decode_head
@@ -78,7 +78,7 @@ def _median_seconds(work: Callable[[], object], repeats: int) -> float:
     return statistics.median(seconds[1:])
 
 
-def _peak_bytes() -> int:
+def peak_bytes() -> int:
     """Of the GPU's tensors, or else of the whole process."""
     if torch.cuda.is_available():
         return torch.cuda.max_memory_allocated()

@@ -27,8 +27,8 @@ def run(args: argparse.Namespace) -> None:
     from mmseg_shm.analysis.figures import check_figure_path, save_figure
     from mmseg_shm.configs import inner_datasets
     from mmseg_shm.datasets.census import label_loaders
-    from mmseg_shm.datasets.transforms.loading import resize_labels
     from mmseg_shm.evaluation.tables import table
+    from mmseg_shm.images import resize_labels
     from mmseg_shm.layers import DEPTH, layer_fields, layers_of, tasks_of
     from mmseg_shm.progress import map_on_all_cores
 

@@ -103,7 +103,7 @@ class _Model:
         whole, has_depth = [name for name in self.channels if name not in tiled], self.card.metainfo.get("depth")
         if whole or has_depth:
             scores = self.network.scores(shrink(photo, side))
-            maps |= {name: resize_labels(_winners(scores[self.channels[name]]), size) for name in whole}
+            maps |= {name: resize_labels(winners(scores[self.channels[name]]), size) for name in whole}
             maps |= {DEPTH: np.maximum(scores[-1], NEAREST_PREDICTION)} if has_depth else {}
         return maps
 
@@ -112,11 +112,11 @@ class _Model:
         pieces = blended_pieces(lambda at: self.network.scores(photo[at]), photo.shape[:2], (TILE,) * 2, (OVERLAP,) * 2)
         for window, scores in pieces:
             for name, classes in maps.items():
-                classes[window] = _winners(scores[self.channels[name]])
+                classes[window] = winners(scores[self.channels[name]])
         yield from maps.items()
 
 
-def _winners(scores: np.ndarray) -> np.ndarray:
+def winners(scores: np.ndarray) -> np.ndarray:
     """``argmax`` over the first axis, for which NumPy would copy and transpose all scores."""
     best, classes = scores[0].copy(), np.zeros(scores.shape[1:], np.uint8)
     for index in range(1, len(scores)):

@@ -166,7 +166,9 @@ def test_rendered_defects_on_a_tilted_column_with_true_depth(measure, sideways, 
     assert found_crack.width_mm.value == pytest.approx(8, rel=0.1)
     assert found_spall.area_mm2.value == pytest.approx(math.pi * 150**2, rel=0.1)
     assert found_spall.diameter_mm.value == pytest.approx(300, rel=0.1)
-    assert found_spall.tilt_deg == pytest.approx(math.degrees(math.atan(np.hypot(aside[0], aside[1] + 0.2) / 1.6)), abs=3)
+    assert found_spall.tilt_deg == pytest.approx(
+        math.degrees(math.atan(np.hypot(aside[0], aside[1] + 0.2) / 1.6)), abs=3
+    )
 
 
 def test_a_defect_with_no_depth_stays_in_pixels(measure):

@@ -17,7 +17,7 @@ train_dataloader = dict(
         pipeline=[
             dict(type="RandomZoomCrop", crop_size=(540, 960), zoom=(0.5, 2.0)),
             dict(type="RandomFlip", prob=0.5),
-            dict(type="PhotoMetricDistortion"),
+            dict(type="ColourJitter"),
             pack,
         ],
     ),

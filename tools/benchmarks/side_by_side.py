@@ -1,0 +1,109 @@
+"""Times this plugin and its peers in turns, on the same weights and inputs, and prints ratios, spread and memory.
+
+Each contender has a process of its own, so that its peak memory is its own too.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from importlib import import_module
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmseg_shm.evaluation.tables import table
+
+# Each case's module, its function there, and its contenders. Ratios are to the first contender.
+CASES = {
+    "predict": ("model_cases", "predict", ("stock", "transformers", "ours", "ours, ONNX")),
+    "both-layers": ("model_cases", "both_layers", ("stock", "ours")),
+    "train": ("model_cases", "train", ("stock", "transformers", "ours")),
+    "mti-net": ("model_cases", "mti_net", ("stock", "ours")),
+    "samples": ("data_cases", "samples", ("stock", "ours", "ours, pasted offline", "ours, no copy-paste")),
+    "score": ("data_cases", "score", ("stock", "ours")),
+    "draw": ("data_cases", "draw", ("stock", "ours")),
+}
+HEADER = ("case", "contender", "median (s)", "range (s)", "speed", "peak (GB)", "memory", "same answer")
+
+_work: Callable[[], Any]
+
+
+def _prepare(case: str, settings: argparse.Namespace) -> None:
+    import_module(CASES[case][0]).prepare(case, settings)
+
+
+def _set_up(case: str, contender: str, settings: argparse.Namespace) -> Any:
+    """Returns the answer of a first run, which also warms up."""
+    global _work
+    module, function, _ = CASES[case]
+    _work = getattr(import_module(module), function)(contender, settings)
+    return _work()
+
+
+def _time() -> tuple[float, int]:
+    from mmseg_shm.analysis.complexity import peak_bytes
+
+    start = time.perf_counter()
+    _work()  # Its answer is on the host, so a GPU has finished.
+    return time.perf_counter() - start, peak_bytes()
+
+
+def _agreement(answer: Any, expected: Any) -> str:
+    if answer is None or expected is None:
+        return ""
+    if isinstance(answer, float):
+        return f"within {abs(answer / expected - 1):.0e}"
+    return f"{np.mean(answer == expected):.3%} of pixels"
+
+
+def compare(case: str, settings: argparse.Namespace) -> list[list[str]]:
+    def process() -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(1, mp_context=get_context("spawn"))
+
+    with process() as helper:
+        helper.submit(_prepare, case, settings).result()
+    names = [name for name in CASES[case][2] if name not in settings.without]
+    with ExitStack() as stack:
+        pools = [stack.enter_context(process()) for _ in names]
+        answers = [pool.submit(_set_up, case, name, settings).result() for pool, name in zip(pools, names, strict=True)]
+        rounds = [[pool.submit(_time).result() for pool in pools] for _ in range(settings.rounds)]
+    seconds, peaks = np.transpose(rounds)
+    return [
+        [
+            case,
+            name,
+            f"{statistics.median(own):.3g}",
+            f"{min(own):.3g} to {max(own):.3g}",
+            f"{statistics.median(seconds[0]) / statistics.median(own):.2f}x",
+            f"{peak[-1] / 1e9:.2f}",
+            f"{peak[-1] / peaks[0][-1]:.2f}",
+            _agreement(answer, answers[0]) if name != names[0] else "",
+        ]
+        for name, own, peak, answer in zip(names, seconds, peaks, answers, strict=True)
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--without", nargs="+", default=[], metavar="CONTENDER")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--swin", choices=list("tsbl"), default="t")
+    parser.add_argument("--width", type=int, default=1920, help="of a 16:9 photo; crops and MTI-Net's are half as wide")
+    parser.add_argument("--checkpoint", type=Path, help="of the Tokaido component config, in place of random weights")
+    parser.add_argument("--half", nargs="+", default=[], metavar="CONTENDER", help="who runs in bfloat16")
+    settings = parser.parse_args()
+    settings.without += ["transformers"] * bool(settings.checkpoint)  # Weights convert from it, not to it.
+    with tempfile.TemporaryDirectory() as folder:
+        settings.folder = Path(folder)
+        print(table(HEADER, *(compare(case, settings) for case in settings.cases)))
+
+
+if __name__ == "__main__":
+    main()
