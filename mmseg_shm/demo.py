@@ -20,7 +20,7 @@ from mmseg_shm.evaluation.tables import layer_table
 from mmseg_shm.images import read_photo, write_picture
 from mmseg_shm.inspection.folder import FolderInspection, depth_files, list_photos
 from mmseg_shm.inspection.inspector import Gauge
-from mmseg_shm.inspection.results import Photo, ResultsFolder
+from mmseg_shm.inspection.results import ResultsFolder
 from mmseg_shm.inspection.rules import load_rules
 from mmseg_shm.inspection.sources import Models
 from mmseg_shm.pictures import overlay, side_by_side, with_legend
@@ -28,7 +28,7 @@ from mmseg_shm.progress import progress_bar
 
 CONFIG, STEPS = "maskformer_tiny_tokaido-both", 1800
 FRAMES, WIDTH = 8, 384
-FLIGHT_FRAMES, FLIGHT_WIDTH, SHOWN_PHOTOS = 12, 576, 4
+FLIGHT_FRAMES, FLIGHT_WIDTH, SHOWN_PHOTOS = 8, 576, 4
 # Marks a folder as the demo's, whose parts the next run may replace.
 MARKER = ".mmseg-shm-demo"
 PARTS = ("data", "training", "flight", "inspection")
@@ -59,7 +59,7 @@ def run_demo(out: Path, scenes: int, options: Mapping[str, Any]) -> None:
     photos, root = list_photos(flight / "photos", [])
     depths = depth_files(flight / "depth", "mm", photos, root)
     FolderInspection(model, gauge, ResultsFolder(inspection, [root]), depths).run(photos)
-    write_picture(out / "demo.jpg", _overview(photos[:SHOWN_PHOTOS], model))
+    write_picture(out / "demo.jpg", _overview(runner.val_dataloader.dataset, model))
     print(f"Open {inspection / 'report.html'} and {out / 'demo.jpg'}. The model is {checkpoint}")
 
 
@@ -92,12 +92,9 @@ def _fresh_parts(out: Path) -> list[Path]:
     return [out / part for part in PARTS]
 
 
-def _overview(photos: list[Photo], model: Models) -> np.ndarray:
-    """The photos in a row, above a row for each layer."""
-    pictures = [read_photo(photo.path) for photo in photos]
-    found = list(map(model.segmenter, pictures))
-    rows = [side_by_side(pictures)]
-    for layer in model.layers:
-        tinted = [overlay(picture, maps[layer.name], layer) for picture, maps in zip(pictures, found, strict=True)]
-        rows.append(with_legend(side_by_side(tinted), layer))
-    return np.vstack(rows)
+def _overview(dataset: Any, model: Models) -> np.ndarray:
+    """Photos from all over the validation set in a row, above the components found in them."""
+    places = np.linspace(0, len(dataset), SHOWN_PHOTOS + 1, dtype=int)[:-1]
+    photos = [read_photo(Path(dataset.get_data_info(place)["img_path"])) for place in places]
+    tinted = [overlay(photo, model.segmenter(photo)["component"], model.layers[0]) for photo in photos]
+    return with_legend(np.vstack([side_by_side(photos), side_by_side(tinted)]), model.layers[0])

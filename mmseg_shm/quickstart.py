@@ -58,7 +58,7 @@ def survey(folders: Mapping[str, Folders], class_options: Sequence[str], unlabel
     values = survey_classes([pair.labels for pair in every_pair], labels, class_options, flatten)
     counts = np.array(map_on_all_cores(lambda pair: _checked_pixels(pair, values), every_pair, "Counting classes"))
     # Labelling tools declare classes that nobody then used.
-    used = counts.any(0) | bool(class_options) | (len(values.classes) < 3)
+    used: np.ndarray = (counts.sum(0) > 0) | bool(class_options) | (len(values.classes) < 3)
     unused = [name for name, is_used in zip(values.classes, used, strict=True) if not is_used]
     values, pixels = values.without(unused), counts[: len(pairs["train"]), used].sum(0)
     for (name, class_values), total in zip(values.classes.items(), pixels, strict=True):

@@ -28,7 +28,7 @@ def prediction_cost(config: Config, size: Sequence[int], repeats: int) -> Figure
     with torch.no_grad():
         seconds = _median_seconds(lambda: model.test_step(noise_batch(model, size, 1)), repeats)
         peak = peak_bytes()
-        torch.backends.mkldnn.enabled = False  # The counter sees neither into oneDNN nor into fused attention.
+        torch.backends.mkldnn.set_flags(False)  # The counter sees neither into oneDNN nor into fused attention.
         torch.backends.cuda.enable_flash_sdp(False)
         with FlopCounterMode(display=False) as counter:
             model.test_step(noise_batch(model, size, 1))

@@ -11,7 +11,7 @@ from mmseg_shm.errors import InputError
 
 
 class _PrintRules(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
         print(files("mmseg_shm.inspection").joinpath("rules.yaml").read_text("utf-8"), end="")
         parser.exit()
 

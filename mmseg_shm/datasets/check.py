@@ -119,7 +119,7 @@ def _read(sample: Sample, layers: Sequence[Layer]) -> Reading:
         if len(unknown := np.flatnonzero(counts[len(layer.classes) : UNLABELLED]) + len(layer.classes)):
             return Reading(path, fault=f"The labels of {path} hold {unknown.tolist()}, which no class has. Mend them.")
         pixels.append(counts[: len(layer.classes)])
-    return Reading(path, hashlib.sha256(photo).digest(), pixels)
+    return Reading(path, hashlib.sha256(photo.data).digest(), pixels)
 
 
 def _shared_photos(readings: dict[str, list[Reading]]) -> list[str]:

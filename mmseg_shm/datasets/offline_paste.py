@@ -11,9 +11,10 @@ from mmseg.registry import DATASETS, TRANSFORMS
 from mmseg_shm.datasets.census import coverage, dataset_coverage, stack_coverage
 from mmseg_shm.datasets.pasted_folder import PastedFolder, fingerprint
 from mmseg_shm.datasets.transforms.copy_paste import Draw, GroupedCopyPaste
-from mmseg_shm.datasets.transforms.geometry import Sample, resize_photo
-from mmseg_shm.datasets.transforms.loading import LoadLabels, resize_labels
+from mmseg_shm.datasets.transforms.geometry import Sample
+from mmseg_shm.datasets.transforms.loading import LoadLabels
 from mmseg_shm.errors import InputError
+from mmseg_shm.images import resize_labels, resize_photo
 from mmseg_shm.layers import layer_fields, layers_of
 from mmseg_shm.pictures import overlay, side_by_side, with_legend, with_title
 from mmseg_shm.progress import map_on_all_cores

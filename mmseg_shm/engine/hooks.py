@@ -9,7 +9,6 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 from mmseg.structures import SegDataSample
-from torch import nn
 
 from mmseg_shm.datasets.base import LayeredDataset
 from mmseg_shm.datasets.census import absent_classes
@@ -21,7 +20,7 @@ from mmseg_shm.pictures import comparison
 from mmseg_shm.samples import predictions, sample_name, truths
 
 
-def _segmentor(runner: Runner) -> nn.Module:
+def _segmentor(runner: Runner) -> Any:
     """The model inside any DDP and test-time augmentation wrappers."""
     model = runner.model
     while hasattr(model, "module"):

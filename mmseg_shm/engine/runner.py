@@ -22,6 +22,8 @@ from mmseg_shm.files import atomic_path
 class SHMRunner(Runner):
     """Named by ``runner_type`` in a config, which ``mim train`` honours too."""
 
+    _resume: bool
+
     def setup_env(self, env_cfg: dict) -> None:
         # mmengine's own start-up selects a CUDA device whatever the backend.
         if self.launcher == "pytorch" and not torch.cuda.is_available() and not is_distributed():

@@ -13,7 +13,7 @@ SIGNIFICANT_DIGITS = 4
 
 
 class Figure(NamedTuple):
-    """The true size should lie within ``error`` of ``value``, if the mask is right to a pixel."""
+    """The true size should lie within ``error`` of ``value``, if the mask is right to half a pixel."""
 
     value: float
     error: float

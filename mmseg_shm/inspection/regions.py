@@ -50,7 +50,7 @@ class Regions:
         left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
         self.origin = np.array([left - 1, top - 1], np.int32)
         self._mask = np.pad(mask[top : top + height, left : left + width], 1).view(np.uint8)
-        _, self._labels = cv2.connectedComponents(self._mask)
+        self._labels: np.ndarray = cv2.connectedComponents(self._mask)[1]
         self._flat = np.flatnonzero(self._mask.view(bool))
         self._areas = np.bincount(self._labels.ravel()[self._flat], minlength=1)
         self._min_area = min_area
@@ -71,8 +71,8 @@ class Regions:
                 own = rings.setdefault(self._labels[contour[0, 0, 1], contour[0, 0, 0]], [])
                 own.insert(len(own) if area > 0 else 0, contour[:, 0] + self.origin)
         del self._labels
-        self.radius = cv2.distanceTransform(self._mask, cv2.DIST_L2, cv2.DIST_MASK_5)
-        self.radius -= 0.5
+        self.radius: np.ndarray = cv2.distanceTransform(self._mask, cv2.DIST_L2, cv2.DIST_MASK_5)
+        np.subtract(self.radius, 0.5, out=self.radius)
 
         groups = np.split(self._flat[np.argsort(owners, kind="stable")], np.cumsum(self._areas)[:-1])
         return [

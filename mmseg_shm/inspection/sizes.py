@@ -15,7 +15,7 @@ from mmseg_shm.inspection.scale import Surface
 from mmseg_shm.inspection.width import MEDIAN_OF, Widths
 
 SAMPLED_PIXELS = 500
-EDGE_ERROR = 1.0  # Pixels by which a mask's edge may be off.
+EDGE_ERROR = 0.5  # Pixels by which a mask's edge may be off.
 LENGTH_ERROR = 0.03
 
 
@@ -47,7 +47,7 @@ def line_sizes(branches: Sequence[Branch], widths: Widths, surface: Surface, uni
     if mostly_resolved := resolved.mean() >= 0.5:
         sizes[f"width_{unit}"] = _figure(np.average(values, weights=along), errors.mean(), surface.error)
     else:
-        sizes[f"width_below_{unit}"] = float((widths.bounds * across).mean()) * (1 + surface.error)
+        sizes[f"width_below_{unit}"] = float(np.percentile(widths.bounds * across, 90)) * (1 + surface.error)
     if mostly_resolved or resolved.sum() >= 2 * MEDIAN_OF:
         widest = np.where(resolved, values, 0).argmax()
         sizes[f"max_width_{unit}"] = _figure(values[widest], errors[widest], surface.error)

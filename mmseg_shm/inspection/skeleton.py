@@ -12,7 +12,7 @@ def _removable() -> list[np.ndarray]:
     """Guo and Hall's two alternating rules (1989), for each pattern of eight neighbours anticlockwise from east."""
     x = [(np.arange(256) >> bit & 1).astype(bool) for bit in (*range(8), 0)]
     crossings = sum(~x[at] & (x[at + 1] | x[at + 2]) for at in (0, 2, 4, 6))
-    pairs = np.minimum(*(sum(x[at] | x[at + 1] for at in range(first, 8, 2)) for first in (0, 1)))
+    pairs = np.min([sum(x[at] | x[at + 1] for at in range(first, 8, 2)) for first in (0, 1)], axis=0)
     simple = (crossings == 1) & (pairs >= 2) & (pairs <= 3)
     return [simple & ~((x[1] | x[2] | ~x[7]) & x[0]), simple & ~((x[5] | x[6] | ~x[3]) & x[4])]
 

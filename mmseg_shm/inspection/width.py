@@ -15,7 +15,7 @@ NARROWEST_RESOLVED = 2.0  # Pixels.
 MOST_BLUR = 1.5  # Pixels of standard deviation. A wider slope is the crack's own.
 # A blurred hairline and a crack with sloping sides both give a bell, but only the latter is this dark.
 DARK = 0.4
-BELL_BELOW = 2.0  # Widths, in standard deviations of the blur.
+BELL_BELOW = 3.0  # Widths, in standard deviations of the blur.
 LEVELS = np.array([0.25, 0.5, 0.75])
 
 
@@ -76,6 +76,8 @@ def measure_widths(grey: np.ndarray, branches: Sequence[Branch]) -> Widths:
     errors = np.hypot(0.25, np.hypot(0.05 * values, half - values))
     if slot < BELL_BELOW:  # No crack is darker than black, so it is at least this wide.
         errors = np.maximum(errors, values - half * contrast)
+    # Where a faint line broadens, it may just cross a stain.
+    errors = np.where(contrast < DARK, np.maximum(errors, values - np.median(values)), errors)
     resolved = (values >= NARROWEST_RESOLVED) & ((slot >= BELL_BELOW) | (contrast >= DARK))
     return Widths(points[profiles.visible], tangents[profiles.visible], values, errors, half, resolved)
 

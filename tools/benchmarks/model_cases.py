@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -194,7 +195,7 @@ def _mmseg_loss(model: Any, batch: dict) -> torch.Tensor:
 
 
 def _random_transformers(settings: Namespace) -> Any:
-    import transformers
+    transformers: Any = import_module("transformers")  # Its configs take settings that their types do not list.
 
     swin, stages = _our_config(settings).model.backbone, [f"stage{number}" for number in (1, 2, 3, 4)]
     sizes = dict(embed_dim=swin.embed_dims, depths=swin.depths, num_heads=swin.num_heads, window_size=swin.window_size)

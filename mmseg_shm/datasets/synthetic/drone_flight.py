@@ -1,5 +1,6 @@
-"""Photos of one rendered viaduct as a drone with a depth sensor saves them."""
+"""Close-ups of one rendered viaduct as a drone with a depth sensor saves them."""
 
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from PIL.ExifTags import IFD, Base
 from mmseg_shm.datasets.synthetic.camera import SENSOR_WIDTH_MM
 from mmseg_shm.datasets.synthetic.render import render
 from mmseg_shm.datasets.synthetic.tokaido import viaduct_scene, viaduct_shot
+from mmseg_shm.datasets.synthetic.viaduct_views import CLOSE, NEAR, view_of
 from mmseg_shm.files import atomic_path
 from mmseg_shm.images import write_picture
 
@@ -18,7 +20,8 @@ FARTHEST_MM = np.iinfo(np.uint16).max
 
 def write_flight(root: Path, *, scene: int, frames: int, width: int, seed: int = 0) -> None:
     """``photos/`` gets JPEGs with the lens in their EXIF tags, and ``depth/`` exact depth in millimetres."""
-    for number in range(frames):
+    close_ups = (number for number in count() if view_of(scene, number) in (NEAR, CLOSE))
+    for number in islice(close_ups, frames):
         camera, exposure = viaduct_shot(seed, scene, number, width)
         frame = render(viaduct_scene(seed, scene)[1], camera, exposure)
         exif = Image.Exif()

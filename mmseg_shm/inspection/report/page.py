@@ -1,5 +1,6 @@
 """Fills in report.html from the contents of inspection.json."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -69,19 +70,17 @@ def _size(defect: Record, name: str) -> tuple[str, float | None]:
     bound = defect["width_below_mm" if metric else "width_below_px"] if name == "width" else None
     if not (value := defect[key] or bound):
         return "", None
-    unit, per_unit = ("mm", 1) if metric else ("px", 1)
+    unit, per_unit = "mm" if metric else "px", 1.0
     if metric and name == "area":
         unit, per_unit = ("m²", 1e6) if value >= 1e5 else ("cm²", 100) if value >= 100 else ("mm²", 1)
     elif metric and value >= 1000:
         unit, per_unit = "m", 1000
     order = value if metric else -1 / value
-    if bound:
-        return f"unresolved, < {_digits(bound, 2)} {unit}", order
-    return f"{_digits(value / per_unit, 3)} ± {_digits(defect[f'{key}_error'] / per_unit, 2)} {unit}", order
-
-
-def _digits(value: float, count: int) -> str:
-    return f"{float(f'{value:.{count}g}'):,.10g}"
+    error = (bound or defect[f"{key}_error"]) / per_unit
+    # Two digits of the uncertainty, and no more of the value than that supports.
+    places = 1 - math.floor(math.log10(error))
+    value, error = (f"{round(number, places):,.{max(0, places)}f}" for number in (value / per_unit, error))
+    return f"unresolved, < {value} {unit}" if bound else f"{value} ± {error} {unit}", order
 
 
 def _tally(rows: Sequence[Record], key: str) -> list[dict[str, Any]]:

@@ -123,7 +123,7 @@ class MTINetHead(BaseModule):
             initial = [predict(own) for predict, own in zip(scale.predict, maps, strict=True)]
             outputs[f"s{FINEST_STRIDE << level}."] = self._in_metres(initial)
 
-        criteria = [(field, label_loss) for field in layer_fields("gt_sem_seg", self.layers)]
+        criteria: list[tuple[str, Any]] = [(field, label_loss) for field in layer_fields("gt_sem_seg", self.layers)]
         criteria += [("gt_depth_map", depth_loss)] if self.depth else []
         losses = {}
         for index, (task, (field, criterion)) in enumerate(zip(self.tasks, criteria, strict=True)):
