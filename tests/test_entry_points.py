@@ -17,6 +17,7 @@ from mmseg_shm.images import read_photo
 TOOLS = Path(__file__).parents[1] / "tools"
 TINY = "maskformer_tiny_tokaido-component"
 MTI_NET = "mti-net_hr18s_1xb22-200e_quakecity-544x960"
+ALL_TASKS = "mti-net_hr18s_8xb2-160k_tokaido-all-540x960"
 
 
 def last_scores(log):
@@ -59,7 +60,7 @@ def test_mim_gridsearch(quick_config, run_program, tmp_path):
 
 
 def test_tools_resume_with_workers_and_test_with_tta(trained, run_program, tmp_path):
-    run = trained()
+    run = trained(ALL_TASKS)  # So briefly trained a model sees one class everywhere, but its depth varies.
     (tmp_path / "iter_2.pth").write_bytes((run.work_dir / "iter_2.pth").read_bytes())
     options = ("--work-dir", tmp_path, "--cfg-options", "train_dataloader.num_workers=1")
     log = run_program(sys.executable, TOOLS / "train.py", run.config, "--resume", *options)
@@ -96,7 +97,7 @@ def test_a_stock_model_trains_with_copy_paste_and_inspects(quick_config, run_cli
     assert (found.maps["component"] == expected.pred_sem_seg.data[0].numpy()).mean() > 0.999
 
 
-@pytest.mark.parametrize("name", [TINY, "mti-net_hr18s_8xb2-160k_tokaido-all-540x960"])
+@pytest.mark.parametrize("name", [TINY, ALL_TASKS])
 def test_python_apis_agree(trained, tokaido_root, tmp_path, name):
     run, photo = trained(name), next(tokaido_root.glob("img_syn_raw/test/*.png"))
     expected = Inspector(run.checkpoint, device="cpu")(photo).maps
