@@ -17,6 +17,7 @@ import mmseg_shm.engine.runner
 import mmseg_shm.engine.work_folder
 import mmseg_shm.evaluation.metric
 import mmseg_shm.models.maskformer.head
+import mmseg_shm.models.maskformer.refinement
 import mmseg_shm.models.mti.head
 import mmseg_shm.models.preprocessor
 import mmseg_shm.models.segmentor

@@ -44,6 +44,7 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # We name a bad photo ourselves.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # Huge pages: torch spends a quarter of its time on page faults.
     try:
         args.run(args)
     except InputError as error:

@@ -11,10 +11,11 @@ from mmengine.evaluator import BaseMetric
 from mmengine.logging import print_log
 from mmseg.registry import METRICS
 
-from mmseg_shm.errors import InputError
+from mmseg_shm.errors import InputError, check_choice
 from mmseg_shm.evaluation.confusion import confusion_matrix, defined_mean, layer_scores
 from mmseg_shm.evaluation.depth import depth_scores, depth_sums
-from mmseg_shm.evaluation.tables import depth_table, layer_table
+from mmseg_shm.evaluation.tables import depth_table, layer_table, thin_table
+from mmseg_shm.evaluation.thin import count_thin, thin_scores
 from mmseg_shm.images import write_maps
 from mmseg_shm.layers import BACKGROUND, DEPTH, Layer, layer_fields, layers_of, tasks_of
 from mmseg_shm.samples import predictions, sample_name
@@ -29,14 +30,24 @@ class SHMMetric(BaseMetric):
 
     Args:
         with_edges: Also report IoU with unlabelled pixels counted against the class predicted there.
+        thin_classes: Classes such as cracks, which also get ``thin_scores``, as ``F1.<class>`` and so on.
+        tolerance: The pixels by which a centre line may be off.
         output_dir: Where to save the predictions, under each sample's name. ``--out`` sets it.
         keep_results: Set by mmseg's ``--out`` beside ``output_dir``; the files are always kept.
     """
 
     default_prefix = ""
 
-    def __init__(self, with_edges: bool = False, output_dir: str | None = None, keep_results: bool = True) -> None:
+    def __init__(
+        self,
+        with_edges: bool = False,
+        thin_classes: Sequence[str] = (),
+        tolerance: float = 4.0,
+        output_dir: str | None = None,
+        keep_results: bool = True,
+    ) -> None:
         super().__init__()
+        self.thin_classes, self.tolerance = thin_classes, tolerance
         self.with_edges, self.output_dir = with_edges, output_dir
 
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
@@ -46,10 +57,12 @@ class SHMMetric(BaseMetric):
                 write_maps(Path(self.output_dir), sample_name(sample), layers_of(self.dataset_meta), maps)
             self.results.append(self._count(sample))
 
-    def _count(self, sample: dict) -> dict[str, Any]:
-        """A confusion matrix or depth sums for each task that the sample has labels for."""
+    def _count(self, sample: dict) -> dict[Any, Any]:
+        """A confusion matrix or depth sums for each task that the sample has labels for, and thin classes' counts."""
         layers = layers_of(self.dataset_meta)
-        counts: dict[str, Any] = {}
+        counts: dict[Any, Any] = {}
+        for name in self.thin_classes:
+            check_choice("A thin class", name, [known for layer in layers for known in layer.classes])
         for layer, field in zip(layers, layer_fields("sem_seg", (layer.name for layer in layers)), strict=True):
             if f"gt_{field}" in sample:
                 truth, prediction = sample[f"gt_{field}"]["data"], sample[f"pred_{field}"]["data"]
@@ -59,15 +72,22 @@ class SHMMetric(BaseMetric):
                     raise InputError(f"Cannot score {sample['img_path']}: {error}. Mend its mask.") from error
                 if confusion[:-1].any():  # A photo without this layer has no edges either.
                     counts[layer.name] = confusion
+                    scores = sample[field.replace("sem_seg", "seg_logits", 1)]["data"] if self._thin(layer) else None
+                    for index in self._thin(layer):
+                        counts[layer.name, index] = count_thin(truth[0], prediction[0], scores, index, self.tolerance)
         if "gt_depth_map" in sample:
             sums = depth_sums(sample["gt_depth_map"]["data"], sample["pred_depth_map"]["data"])
             counts.update({DEPTH: sums} if sums.pixels else {})
         return counts
 
+    def _thin(self, layer: Layer) -> list[int]:
+        return [index for index, name in enumerate(layer.classes) if name in self.thin_classes]
+
     def compute_metrics(self, results: list[dict]) -> dict[str, float]:
         layers = layers_of(self.dataset_meta)
         metrics: dict[str, float] = {}
         tables: dict[str, str] = {}
+        thin: dict[str, dict[str, float]] = {}
         for index, task in enumerate(tasks_of(self.dataset_meta)):
             counts = [result[task] for result in results if task in result]
             if not counts:
@@ -77,8 +97,13 @@ class SHMMetric(BaseMetric):
                 scores = depth_scores(counts)
                 prefix, table = "", depth_table(scores)
             else:
-                scores = layer_scores(sum(counts[1:], counts[0]), layers[index], with_edges=self.with_edges)
-                prefix, table = f"{task}." if index else "", layer_table(scores, layers[index])
+                layer, confusion = layers[index], sum(counts[1:], counts[0])
+                scores = layer_scores(confusion, layer, with_edges=self.with_edges)
+                for own in self._thin(layer):
+                    name, own_counts = layer.classes[own], [one[task, own] for one in results if task in one]
+                    thin[name] = thin_scores(confusion, own, own_counts)
+                    scores.update((f"{key}.{name}", value) for key, value in thin[name].items())
+                prefix, table = f"{task}." if index else "", layer_table(scores, layer)
             tables[task] = f"Scores on {len(counts)} photos:\n{table}"
             metrics.update((prefix + key, value) for key, value in scores.items())
         if len(layers) > 1 and all(list(layer.classes[:-1]) == [BACKGROUND] for layer in layers):
@@ -89,7 +114,7 @@ class SHMMetric(BaseMetric):
                 "": f"Scores on {len(results)} photos:\n{layer_table(scores, together)}",
                 DEPTH: tables.get(DEPTH, ""),
             }
-        for table in filter(None, tables.values()):
+        for table in filter(None, [*tables.values(), thin and thin_table(thin, self.tolerance)]):
             print_log(table, "current")
         return metrics
 

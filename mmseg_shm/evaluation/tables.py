@@ -36,6 +36,12 @@ def layer_table(scores: Mapping[str, float], layer: Layer) -> str:
     return f"{text}\nNeither labelled nor predicted, so left out of the means: {absent}" if absent else text
 
 
+def thin_table(scores: Mapping[str, Mapping[str, float]], tolerance: float) -> str:
+    columns = [f"{name.replace('_', ' ')} %" for name in next(iter(scores.values()))]
+    rows = ([name, *(f"{value:.2f}" for value in own.values())] for name, own in scores.items())
+    return f"{table(['thin class', *columns], rows)}\nA centre line may be {tolerance:g} pixels off."
+
+
 def depth_table(scores: Mapping[str, float]) -> str:
     names = {"RMSE": "RMSE (m)", "AbsRel": "AbsRel", "d1": "d1"}
     rows = ([label, f"{scores[key]:.4f}", f"{scores[f'{key}_per_image']:.4f}"] for key, label in names.items())

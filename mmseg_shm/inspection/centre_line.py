@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
 from mmseg_shm.inspection.regions import Region, Regions
-from mmseg_shm.inspection.skeleton import link, paths, thin
+from mmseg_shm.skeleton import link, paths, thin
 
 LEAST_SMOOTHING = 1.5  # Pixels. Unsmoothed, the stairs of a slanted line would add up to 8% to its length.
 TIP_STEP = 0.25

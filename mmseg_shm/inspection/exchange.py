@@ -19,11 +19,16 @@ LABELME_VERSION = "5.5.0"
 
 
 def ranked(photos: Sequence[Record]) -> list[tuple[Record, Record]]:
-    """Every (photo, defect), the worst first, and among equals the largest."""
+    """Every (photo, defect), the worst first. Among equals, those on a component lead, and then the largest."""
 
-    def badness(pair: tuple[Record, Record]) -> tuple[int, float, int]:
+    def badness(pair: tuple[Record, Record]) -> tuple[int, bool, float, int]:
         defect = pair[1]
-        return severity(defect["condition_state"]), defect["area_mm2"] or 0, defect["area_px"]
+        return (
+            severity(defect["condition_state"]),
+            bool(defect["component"]),
+            defect["area_mm2"] or 0,
+            defect["area_px"],
+        )
 
     return sorted(((photo, defect) for photo in photos for defect in photo["defects"]), key=badness, reverse=True)
 

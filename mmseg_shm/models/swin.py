@@ -9,6 +9,7 @@ from mmseg.models.backbones.swin import SwinBlock, SwinTransformer
 from mmseg.models.utils.embed import PatchMerging
 from mmseg.registry import MODELS
 from torch import Tensor, nn
+from torch.autograd.graph import saved_tensors_hooks
 from torch.utils.checkpoint import checkpoint
 
 from mmseg_shm.models.chunks import chunks, joined
@@ -65,9 +66,22 @@ class GatheringSwinBlock(SwinBlock):
     def _forward(self, x: Tensor, hw_shape: tuple[int, int]) -> Tensor:
         x = x + self.attn.drop(self._attend(self.norm1(x), hw_shape))
         if self.training:  # Stochastic depth draws once per image, so it must see whole images.
-            return self.ffn(self.norm2(x), identity=x)
+            return self.ffn(self.norm2(x), identity=x) if self.with_cp else x + self._feed_forward(self.norm2(x))
         pieces = (x[:, tokens] for tokens in chunks(x.shape[1], len(x) * self.ffn.feedforward_channels, x))
         return joined([self.ffn(self.norm2(piece), identity=piece) for piece in pieces], dim=1)
+
+    def _feed_forward(self, x: Tensor) -> Tensor:
+        """``ffn``, but the backward pass works out the wide activation again, which is cheap, and none is kept."""
+        widen, activation, dropout = self.ffn.layers[0]
+        wide = widen(x)
+        active, values = activation(wide), wide.detach()
+        address = active.data_ptr()
+        with saved_tensors_hooks(
+            lambda tensor: tensor.shape if tensor.data_ptr() == address else tensor.detach(),
+            lambda kept: kept if isinstance(kept, Tensor) else activation(values).view(kept),
+        ):
+            narrow = self.ffn.layers[1](dropout(active))
+        return self.ffn.dropout_layer(self.ffn.layers[2](narrow))
 
     def _attend(self, x: Tensor, hw_shape: tuple[int, int]) -> Tensor:
         attention, window, shift = self.attn.w_msa, self.attn.window_size, self.attn.shift_size

@@ -16,7 +16,7 @@ from mmseg_shm.datasets.synthetic.render import Scene, render
 from mmseg_shm.datasets.synthetic.tokaido import viaduct_scene
 from mmseg_shm.datasets.synthetic.viaduct import Component
 from mmseg_shm.errors import InputError
-from mmseg_shm.inspection.skeleton import thin
+from mmseg_shm.skeleton import thin
 
 GREY = np.full((400, 400, 3), 150, np.uint8)
 CENTRE = np.array([200.3, 199.6])

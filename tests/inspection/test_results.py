@@ -10,6 +10,7 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from mmseg_shm.cli.app import main
+from mmseg_shm.inspection.exchange import ranked
 from mmseg_shm.inspection.results import ResultsFolder
 
 CRACK = ("--class", "crack=255")
@@ -30,6 +31,14 @@ def test_the_spreadsheet_has_the_worst_first_and_keeps_names_as_text(drawn_folde
     assert float(worse["length_mm"]) == pytest.approx(math.hypot(160, 80) / 4, rel=0.03)
     assert float(worse["width_mm"]) == pytest.approx(1.5, abs=float(worse["width_mm_error"]))
     assert worse["scale_source"] == "mm_per_px"
+
+
+def test_among_equals_a_defect_on_a_component_ranks_above_a_larger_one_on_none():
+    def defect(state, component, area):
+        return dict(condition_state=state, component=component, area_mm2=area, area_px=area)
+
+    expected = [defect("poor", "beam", 5), defect("poor", None, 9), defect("fair", "beam", 7)]
+    assert [found for _, found in ranked([dict(defects=expected[::-1])])] == expected
 
 
 def test_with_no_scale_there_are_no_millimetres(drawn_folder, drone_tags, run_cli, tmp_path):

@@ -206,7 +206,30 @@ def _random_transformers(settings: Namespace) -> Any:
         use_auxiliary_loss=True,
     )
     torch.manual_seed(0)
-    return transformers.MaskFormerForInstanceSegmentation(config)
+    return _with_varied_answers(transformers.MaskFormerForInstanceSegmentation(config).eval())
+
+
+@torch.no_grad()
+def _with_varied_answers(model: Any) -> Any:
+    """Fresh queries all say the same, and a prediction of one class everywhere would agree with any other such."""
+    for parameter in model.model.transformer_module.parameters():
+        if parameter.dim() > 1:
+            torch.nn.init.normal_(parameter, std=parameter.shape[1] ** -0.5)
+    model.model.transformer_module.queries_embedder.weight.normal_(std=5)
+
+    def standardise(layer: Any, _: Any, output: torch.Tensor) -> None:
+        answers = output.flatten(0, -2)[-model.config.decoder_config.num_queries :]
+        layer.bias.sub_(answers.mean(0)).div_(answers.std(0).mean())
+        layer.weight.div_(answers.std(0).mean())
+
+    last_layers = (model.class_predictor, model.mask_embedder.layers[-1].layers[0])
+    hooks = [layer.register_forward_hook(standardise) for layer in last_layers]
+    model(_batch(480)()["inputs"][0][None] / 64 - 2, output_hidden_states=True)
+    for hook in hooks:
+        hook.remove()
+    for parameter in last_layers[1].parameters():  # Stock's matching rounds the costs of very large mask logits.
+        parameter /= 16
+    return model
 
 
 def _transformers(settings: Namespace) -> Any:
@@ -238,4 +261,4 @@ def _transformers_loss(model: Any, batch: dict) -> torch.Tensor:
     labels = [sample.gt_sem_seg.data for sample in batch["data_samples"]]
     classes = [one.unique() for one in labels]
     masks = [(one == present[:, None, None]).float() for one, present in zip(labels, classes, strict=True)]
-    return model(batch["inputs"], mask_labels=masks, class_labels=classes).loss.sum()
+    return model(batch["inputs"], mask_labels=masks, class_labels=classes, output_hidden_states=True).loss.sum()

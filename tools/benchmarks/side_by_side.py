@@ -4,6 +4,7 @@ Each contender has a process of its own, so that its peak memory is its own too.
 """
 
 import argparse
+import logging
 import statistics
 import tempfile
 import time
@@ -29,7 +30,7 @@ CASES = {
     "score": ("data_cases", "score", ("stock", "ours")),
     "draw": ("data_cases", "draw", ("stock", "ours")),
 }
-HEADER = ("case", "contender", "median (s)", "range (s)", "speed", "peak (GB)", "memory", "same answer")
+HEADER = ("median (s)", "range (s)", "speed", "peak (GB)", "memory", "same answer")
 
 _work: Callable[[], Any]
 
@@ -59,12 +60,12 @@ def _agreement(answer: Any, expected: Any) -> str:
         return ""
     if isinstance(answer, float):
         return f"within {abs(answer / expected - 1):.0e}"
-    return f"{np.mean(answer == expected):.3%} of pixels"
+    return f"{np.mean(answer == expected):.3%} of pixels in {len(np.unique(expected))} classes"
 
 
 def compare(case: str, settings: argparse.Namespace) -> list[list[str]]:
     def process() -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(1, mp_context=get_context("spawn"))
+        return ProcessPoolExecutor(1, get_context("spawn"), initializer=logging.disable, initargs=(logging.WARNING,))
 
     with process() as helper:
         helper.submit(_prepare, case, settings).result()
@@ -76,7 +77,6 @@ def compare(case: str, settings: argparse.Namespace) -> list[list[str]]:
     seconds, peaks = np.transpose(rounds)
     return [
         [
-            case,
             name,
             f"{statistics.median(own):.3g}",
             f"{min(own):.3g} to {max(own):.3g}",
@@ -102,7 +102,8 @@ def main() -> None:
     settings.without += ["transformers"] * bool(settings.checkpoint)  # Weights convert from it, not to it.
     with tempfile.TemporaryDirectory() as folder:
         settings.folder = Path(folder)
-        print(table(HEADER, *(compare(case, settings) for case in settings.cases)))
+        for case in settings.cases:
+            print(table((case, *HEADER), compare(case, settings)), flush=True)
 
 
 if __name__ == "__main__":

@@ -104,9 +104,7 @@ class SHMMaskFormerHead(BaseModule):
         size, padding = input_size(batch_img_metas, test_cfg), None
         if not is_tile(test_cfg):
             padding = _padded_tokens([meta["img_shape"] for meta in batch_img_metas], size, feats[-1])
-        queries = self._query(feats, padding)
-        images = zip(queries.class_logits[-1], queries.embeddings[-1], queries.pixels, strict=True)
-        return joined([self._decode(*image, size)[None] for image in images], dim=0)
+        return self._scores(self._query(feats, padding), size)
 
     def loss(
         self, feats: Sequence[Tensor], samples: Sequence[SegDataSample], train_cfg: object = None
@@ -114,10 +112,11 @@ class SHMMaskFormerHead(BaseModule):
         """Class, focal and dice loss of every stage, under mmseg's names."""
         fields = layer_fields("gt_sem_seg", self.layers)
         labels = torch.stack([torch.cat([getattr(sample, field).data for field in fields]) for sample in samples])
-        size = labels.shape[-2:]
-        targets = Targets(labels, list(self.layers.values()))
-        queries = self._query(feats, _padded_tokens([sample.img_shape for sample in samples], size, feats[-1]))
-        matches = self._match(queries, targets)
+        padding = _padded_tokens([sample.img_shape for sample in samples], labels.shape[-2:], feats[-1])
+        return self._losses(feats, self._query(feats, padding), Targets(labels, list(self.layers.values())))
+
+    def _losses(self, feats: Sequence[Tensor], queries: Queries, targets: Targets) -> dict[str, Tensor]:
+        labels, matches = targets.labels, self._match(queries, targets)
         mask_logits = self._matched_masks(queries, matches)
 
         with torch.autocast(labels.device.type, enabled=False):
@@ -151,6 +150,10 @@ class SHMMaskFormerHead(BaseModule):
             key_padding_mask=None if padding is None else padding.flatten(1),
         )
         return Queries(self.cls_embed(states), self.mask_embed(states), self.pixel_decoder(feats))
+
+    def _scores(self, queries: Queries, size: Size) -> Tensor:
+        images = zip(queries.class_logits[-1], queries.embeddings[-1], queries.pixels, strict=True)
+        return joined([self._decode(*image, size)[None] for image in images], dim=0)
 
     def _decode(self, class_logits: Tensor, embeddings: Tensor, pixels: Tensor, size: Size) -> Tensor:
         weights = class_weights(class_logits)
