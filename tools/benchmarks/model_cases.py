@@ -102,13 +102,19 @@ def _our_config(settings: Namespace) -> Config:
     return load_config(name, {"model.backbone.drop_path_rate": 0.0, "model.decode_head.dropout": 0.0})
 
 
-def _stock_config(settings: Namespace, classes: int) -> Config:
+def stock_maskformer(classes: int) -> Config:
     config = Config.fromfile(STOCK / "maskformer/maskformer_swin-t_upernet_8xb2-160k_ade20k-512x512.py")
+    config.model.decode_head.num_classes = classes
+    config.model.decode_head.loss_cls.class_weight = [1.0] * classes + [0.1]
+    return config
+
+
+def _stock_config(settings: Namespace, classes: int) -> Config:
+    config = stock_maskformer(classes)
     ours, head = _our_config(settings).model, config.model.decode_head
     config.model.backbone.update(ours.backbone, type="SwinTransformer", init_cfg=None)
     config.model.data_preprocessor.update(PADDING)
-    head.update(num_classes=classes, in_channels=ours.decode_head.in_channels)
-    head.loss_cls.class_weight = [1.0] * classes + [0.1]
+    head.in_channels = ours.decode_head.in_channels
     layer = head.transformer_decoder.layer_cfg
     layer.ffn_cfg.ffn_drop = 0.0
     for attention in (layer.self_attn_cfg, layer.cross_attn_cfg):
