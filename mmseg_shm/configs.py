@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterator, Mapping
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,11 @@ if TYPE_CHECKING:
 _PACKAGE = Path(__file__).parent
 # A wheel carries the configs where mim looks for them; a checkout has them beside the package.
 SHIPPED = _PACKAGE / ".mim/configs" if (_PACKAGE / ".mim/configs").is_dir() else _PACKAGE.parent / "configs"
+# What a run reads from its config, besides the Runner's arguments.
+OTHER_SETTINGS = (
+    *("runner_type", "model_wrapper_cfg", "find_unused_parameters", "sync_bn", "compile", "activation_checkpointing"),
+    *("tta_model", "tta_pipeline", "efficient_conv_bn_eval"),
+)
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -43,6 +49,8 @@ def load_config(name: str, options: Mapping[str, Any] | None = None, data_root: 
         ) from error
     if "model" not in config:
         raise InputError(f"{path} defines no model. Give a whole config, such as mmseg-shm init writes.")
+    for key in options or ():
+        _check_takes_effect(key, config)
     config.merge_from_dict(dict(options or {}))
     if data_root is not None:
         for split in ("train", "val", "test"):
@@ -50,6 +58,18 @@ def load_config(name: str, options: Mapping[str, Any] | None = None, data_root: 
                 dataset["data_root"] = str(data_root)
     init_default_scope(config.get("default_scope", "mmseg"))
     return config
+
+
+def _check_takes_effect(key: str, config: "Config") -> None:
+    """A config's own variables have done their work by the time that it is read."""
+    from mmengine.runner import Runner
+
+    variable = key.partition(".")[0]
+    if variable in config and variable not in (*signature(Runner).parameters, *OTHER_SETTINGS):
+        raise InputError(
+            f"Setting {key} would change nothing: {variable} is only a variable of {config.filename}. "
+            "Edit the file, use --data-root, or name the setting itself, such as train_cfg.max_iters."
+        )
 
 
 def inner_datasets(dataset: dict | None) -> Iterator[dict]:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from mmseg_shm.images import colour_table
+from mmseg_shm.images import UNLABELLED_COLOUR, colour_table
 from mmseg_shm.layers import CLEAR, DEPTH, NO_DEPTH, Colour, Layer
 
 OPACITY = 0.55
@@ -47,9 +47,9 @@ def depth_picture(metres: np.ndarray, span: tuple[float, float]) -> np.ndarray:
     return picture
 
 
-def with_legend(picture: np.ndarray, layer: Layer) -> np.ndarray:
+def with_legend(picture: np.ndarray, layer: Layer, *more: Caption) -> np.ndarray:
     swatches = zip(layer.classes, map(tuple, layer.palette), strict=True)
-    captions = tuple((name, colour) for name, colour in swatches if colour != CLEAR)
+    captions = tuple((name, colour) for name, colour in swatches if colour != CLEAR) + more
     return np.vstack([picture, _caption_strip(captions, picture.shape[1], _text_size(picture))])
 
 
@@ -95,8 +95,9 @@ def comparison(photo: np.ndarray, layers: Sequence[Layer], columns: Mapping[str,
     def row(panels: Sequence[np.ndarray]) -> np.ndarray:
         return side_by_side(list(map(with_title, (photo, *panels), ("photo", *columns))))
 
+    unlabelled = [("unlabelled", UNLABELLED_COLOUR)] * (len(columns) > 1)
     rows = [
-        with_legend(row([overlay(photo, maps[layer.name], layer) for maps in columns.values()]), layer)
+        with_legend(row([overlay(photo, maps[layer.name], layer) for maps in columns.values()]), layer, *unlabelled)
         for layer in layers
     ]
     if depths := [maps[DEPTH] for maps in columns.values() if DEPTH in maps]:

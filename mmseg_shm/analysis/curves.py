@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from mmseg_shm.errors import InputError
 
@@ -34,7 +35,9 @@ def read_history(work_dir: Path) -> History:
             for name, value in record.items():
                 history[name][record["step"]] = value
     if "loss" not in history:
-        raise InputError(f"{work_dir} holds no training log. Give a --work-dir of a run that has logged a step.")
+        raise InputError(
+            f"{work_dir} holds no logged loss. Give the --work-dir of a run with more steps."
+        )
     return {name: values for name, values in history.items() if values}
 
 
@@ -76,6 +79,10 @@ def draw_curves(runs: Mapping[str, History]) -> Figure:
                     label=_plain(f"{run} {label}" if len(runs) > 1 or not label else label),
                 )
         axes.set(title=_plain(title), xlabel="step", yscale="linear" if title.startswith("validation") else "log")
+        if axes.get_yscale() == "log":
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter("{x:g}" if axes.get_ylim()[1] < 4 * axes.get_ylim()[0] else "")
         axes.grid(alpha=0.3)
         axes.legend(fontsize="small")
     return figure

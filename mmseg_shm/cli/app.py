@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -26,6 +27,7 @@ COMMANDS = (
     "complexity",
 )
 INTERRUPTED = 130
+UNKNOWN_SETTING = re.compile(r"(\w+)\.__init__\(\) got an unexpected keyword argument ('\w+')")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -55,6 +57,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         if error.filename is None:
             raise
         print(f"error: {error.filename}: {error.strerror}. Check the path and its permissions.", file=sys.stderr)
+        return 1
+    except TypeError as error:
+        if not (unknown := UNKNOWN_SETTING.search(str(error))):
+            raise
+        print(f"error: {unknown[1]} has no setting {unknown[2]}. Check the config and --cfg-options.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -4,6 +4,7 @@ import argparse
 import sys
 from importlib.resources import files
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from mmseg_shm.cli.options import add_class_option, add_depth_options, check_depth_options, positive_float, positive_int
@@ -74,6 +75,8 @@ def run(args: argparse.Namespace) -> None:
         f"Inspected {len(outcome.photos)} photos{reused} for {', '.join(inspection.defect_classes()) or 'components'}."
     )
     print(f"Found {len(defects)} defects. Open {args.out / 'report.html'}")
+    if scales := [defect["mm_per_px"] for defect in defects if defect["mm_per_px"]]:
+        print(f"A pixel is typically {median(scales):.3g} mm. If that is wrong, so is the distance, unit or lens.")
     if unscaled := sum(defect["scale_source"] == "none" for defect in defects):
         print(f"{unscaled} have no scale, so their sizes are in pixels. See --mm-per-px, --distance and --depth.")
     if outcome.failures:

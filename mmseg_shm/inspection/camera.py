@@ -13,6 +13,7 @@ from mmseg_shm.images import open_image
 FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
 MM_PER_RESOLUTION_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}
 SENSOR_SIDES_MM = (2, 70)  # Outside these, a tag is wrong.
+FRAME_ASPECTS = (5 / 4, 4 / 3, 3 / 2, 16 / 9, 17 / 9)
 
 
 class Camera(NamedTuple):
@@ -45,10 +46,19 @@ def read_camera(path: Path) -> Camera:
         # The base class reads the header alone; a PNG's own method would decode all pixels.
         exif = Image.Image.getexif(image)
         lens, place = exif.get_ifd(IFD.Exif), exif.get_ifd(IFD.GPSInfo)
+        if _is_cropped(image.size, lens):
+            return Camera(_number(lens.get(Base.FocalLength)), None, None, *_position(place))
     full_frame = _number(lens.get(Base.FocalLengthIn35mmFilm))
     # Programs that resize a photo often keep the resolution of the sensor's pixels, so it comes second.
     sensor = None if full_frame else _sensor_mm(lens)
     return Camera(_number(lens.get(Base.FocalLength)), sensor, full_frame, *_position(place))
+
+
+def _is_cropped(size: Sequence[int], lens: Mapping[int, Any]) -> bool:
+    """Whether its shape is not a camera's, or not the one in its tags. A crop of the same shape looks like a resize."""
+    tagged = list(filter(None, (_number(lens.get(tag)) for tag in (Base.ExifImageWidth, Base.ExifImageHeight))))
+    frames = [FRAME_ASPECTS, *([[max(tagged) / min(tagged)]] if len(tagged) == 2 else [])]
+    return not all(any(math.isclose(max(size) / min(size), one, rel_tol=0.02) for one in own) for own in frames)
 
 
 def _number(tag: Any) -> float | None:

@@ -100,7 +100,7 @@ def labelme_document(found: Inspection, photo_path: str) -> dict[str, Any]:
 
 def _polygon(defect: Defect) -> dict[str, Any]:
     """LabelMe has no holes, so the outline goes in and around each of them, and back the same way."""
-    points, *holes = defect.region.outline
+    points, *holes = defect.region.rings  # With fewer corners, a thin defect would come back smaller.
     for hole in holes:
         distances, nearest = KDTree(points).query(hole)
         entry = distances.argmin()

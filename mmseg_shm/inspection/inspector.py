@@ -43,7 +43,8 @@ class Gauge:
         wanted = self.distance_m or self.focal_mm or self.sensor_mm or has_depth
         if wanted and not self.mm_per_px and not camera.focal_px((1, 1)):
             raise InputError(
-                f"{photo or 'The photo'} does not say its focal length and sensor. Give --focal-mm and --sensor-mm."
+                f"{photo or 'The photo'} does not say its focal length and sensor, or is cropped. "
+                "Give --focal-mm, and as --sensor-mm the length of sensor that its longer side covers."
             )
         return camera
 

@@ -77,15 +77,17 @@ def severity(state: str | None) -> int:
 
 def load_rules(path: Path = DEFAULT_RULES, material: str = "reinforced") -> Rules:
     try:
-        table = yaml.safe_load(read_text(path))
+        table = yaml.safe_load(read_text(path)) or {}
         check_choice("--material", material, table["materials"])
+        if unknown := table["materials"][material].keys() - table["kinds"].keys():
+            raise ValueError(f"{unknown.pop()} has limits, but is not among the kinds")
         return Rules(
             material,
             {kind: _limits(kind, limits) for kind, limits in table["materials"][material].items()},
             {kind: _words(words) for kind, words in table["kinds"].items()},
             _words(table["not_defects"]),
             {
-                source: _size(table["scale_errors"][source])
+                source: _fraction(table["scale_errors"][source])
                 for source in ("mm_per_px", "distance", "depth", "predicted_depth")
             },
             {source: _size(table["tilt_errors"][source]) for source in ("depth", "predicted_depth")},
@@ -97,7 +99,8 @@ def load_rules(path: Path = DEFAULT_RULES, material: str = "reinforced") -> Rule
 
 def _limits(kind: str, given: Mapping[str, Any]) -> Limits:
     if unknown := given.keys() - set(Limits._fields):
-        raise ValueError(f"{kind} has {unknown.pop()}, but the limits are {' and '.join(Limits._fields)}")
+        known = " and ".join(Limits._fields)
+        raise ValueError(f"{kind} has {unknown.pop()}, but the limits are {known}, and decimals take a point")
     limits = Limits(**{name: _size(value) for name, value in given.items()})
     if limits.poor_above_mm < limits.fair_from_mm:
         raise ValueError(f"a {kind} would be poor before it is fair")
@@ -107,6 +110,12 @@ def _limits(kind: str, given: Mapping[str, Any]) -> Limits:
 def _size(value: Any) -> float:
     if not 0 <= float(value) < math.inf:
         raise ValueError(f"{value} is not a number from 0 up")
+    return float(value)
+
+
+def _fraction(value: Any) -> float:
+    if _size(value) >= 1:
+        raise ValueError(f"a scale error of {value} is not below 1; 10% is 0.1")
     return float(value)
 
 

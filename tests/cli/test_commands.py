@@ -40,7 +40,9 @@ def test_synth(run_cli, tmp_path, layout, count, listed):
         ),
         (["train", "maskformer_tiny_tokaido-component", "--cfg-options", "oops"], "oops is not KEY=VALUE"),
         (["test", "maskformer_tiny_tokaido-component", "absent.pth"], "no checkpoint at absent.pth"),
-        (["plot", "."], "holds no training log"),
+        (["plot", "."], "holds no logged loss"),
+        (["train", "maskformer_tiny_tokaido-both", "--cfg-options", "layers=damage"], "would change nothing"),
+        (["complexity", "maskformer_tiny_tokaido-both", "--cfg-options", "model.head=1"], "has no setting 'head'"),
         (["convert-weights", "absent.pth", "out.pth"], "no weights at absent.pth"),
     ],
 )

@@ -72,6 +72,17 @@ def test_a_distance_with_no_lens_is_an_error_for_that_photo(drawn_folder, cli_er
     assert "a.jpg does not say its focal length" in cli_error(*drawn_folder("a.jpg"), "--distance", 2)
 
 
+@pytest.mark.parametrize(("box", "tagged_size"), [((0, 0, 150, 150), {}), ((0, 0, 200, 150), {0xA002: 60, 0xA003: 40})])
+def test_the_tags_of_a_cropped_photo_give_no_scale(drawn_folder, run_cli, cli_error, tmp_path, box, tagged_size):
+    arguments, exif = [*drawn_folder("a.jpg"), *CRACK, "--distance", 2], Image.Exif()
+    exif[0x8769] = {0xA405: 24, **tagged_size}
+    for path in (tmp_path / "photos/a.jpg", tmp_path / "masks/a.png"):
+        Image.open(path).crop(box).save(path, exif=exif)
+    assert "or is cropped" in cli_error(*arguments)
+    run_cli(*arguments, "--focal-mm", 50, "--sensor-mm", 10)
+    assert float(rows(tmp_path / "out")[0]["mm_per_px"]) == pytest.approx(400 / box[2], rel=1e-3)
+
+
 def test_coco_and_labelme_files_hold_the_defects_and_can_be_measured_again(drawn_folder, run_cli, tmp_path):
     arguments, out = drawn_folder("sub/a.jpg"), tmp_path / "out"
     mask = np.array(Image.open(tmp_path / "masks/sub/a.png"))
@@ -87,9 +98,9 @@ def test_coco_and_labelme_files_hold_the_defects_and_can_be_measured_again(drawn
     def areas(folder):
         return sorted(int(row["area_px"]) for row in rows(folder))
 
-    for source, tolerance in (("coco.json", 0), ("masks", 0), ("labelme", 0.1)):
+    for source in ("coco.json", "masks", "labelme"):
         run_cli("inspect", tmp_path / "photos", "--masks", out / source, "--out", tmp_path / f"from {source}")
-        assert areas(tmp_path / f"from {source}") == pytest.approx(areas(out), rel=tolerance)
+        assert areas(tmp_path / f"from {source}") == areas(out)
 
 
 def test_a_killed_run_resumes_and_redoes_whatever_changed(drawn_folder, run_cli, capsys, tmp_path, monkeypatch):
@@ -135,8 +146,15 @@ def test_edited_rules(drawn_folder, run_cli, cli_error, capsys, tmp_path):
     rules.write_text(text.replace("1.27", "0.5").replace("\n", "\r\n"), "utf-8-sig")
     run_cli(*arguments)
     assert rows(tmp_path / "out")[0]["condition_state"] == "poor"
-    for wrong, message in (("1,27", "the limits are"), ("0.1", "poor before it is fair"), ("[", "not a table")):
-        rules.write_text(text.replace("1.27", wrong))
+    for right, wrong, message in (
+        ("1.27", "1,27", "decimals take a point"),
+        ("1.27", "0.1", "poor before it is fair"),
+        ("1.27", "[", "not a table"),
+        ("spall: {", "spalling: {", "spalling has limits, but is not among the kinds"),
+        ("distance: 0.10", "distance: 10", "10% is 0.1"),
+        (text, "", "it lacks 'materials'"),
+    ):
+        rules.write_text(text.replace(right, wrong))
         assert message in cli_error(*arguments)
 
 

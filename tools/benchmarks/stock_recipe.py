@@ -1,4 +1,4 @@
-"""Rewrites a config from ``mmseg-shm init`` to train stock mmseg's MaskFormer Swin-T on the same data, as a baseline."""
+"""Rewrites a config from ``mmseg-shm init`` to train stock MaskFormer Swin-T on the same data, as a baseline."""
 
 import argparse
 from pathlib import Path

@@ -44,7 +44,7 @@ def read_coco(path: Path) -> list[tuple[str, Drawing]]:
     """Each image's ``file_name`` and shapes."""
     with reading(path, "a COCO file with masks"):
         document = read_json(path)
-        names = {category["id"]: category["name"].strip() for category in document["categories"]}
+        names = {category["id"]: " ".join(category["name"].split()) for category in document["categories"]}
         shapes: dict[Any, list[CocoShape]] = {image["id"]: [] for image in document["images"]}
         if len(shapes) < len(document["images"]):
             raise ValueError("two images have the same id")

@@ -58,7 +58,9 @@ def is_dacl10k(path: Path) -> bool:
 
 
 def _shape(entry: dict[str, Any]) -> LabelMeShape:
-    label = entry["label"].strip()
+    label = " ".join((entry["label"] or "").split())
+    if not label:
+        raise ValueError("a shape has no label")
     points = [(x, y) for x, y in checked_points(entry["points"]).tolist()]
     value = UNDRAWN if label == BACKGROUND_LABEL else label
     return LabelMeShape(value, entry.get("shape_type") or "polygon", points, entry.get("mask"))

@@ -20,10 +20,16 @@ def declared_classes(masks: Path) -> list[tuple[str, Value]]:
     """The names in a ``labelmap.txt`` or ``class_names.txt`` beside or among the masks."""
     for folder in (masks, masks.parent) if masks.name == MASKS else (masks,):
         if (path := folder / "labelmap.txt").is_file():
-            return [_coloured_class(line, path) for line in read_lines(path)]
+            return [_coloured_class(line, path) for line in _class_lines(path)]
         if (path := folder / "class_names.txt").is_file():
-            return [(name.strip("_"), index) for index, name in enumerate(read_lines(path))]
+            return [(name.strip("_"), index) for index, name in enumerate(_class_lines(path))]
     return []
+
+
+def _class_lines(path: Path) -> list[str]:
+    if lines := read_lines(path):
+        return lines
+    raise InputError(f"{path} names no class. Export it again, or use --class.")
 
 
 def split_lists(masks: Path) -> dict[str, Path]:
