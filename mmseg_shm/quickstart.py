@@ -17,6 +17,7 @@ from mmseg_shm.datasets.pairing import Folders, Pair, pair_files
 from mmseg_shm.datasets.survey import class_pixels, survey_classes
 from mmseg_shm.errors import InputError
 from mmseg_shm.images import check_same_aspect, shown_size
+from mmseg_shm.inspection.rules import CRACK, load_rules
 from mmseg_shm.layers import NO_DEPTH
 from mmseg_shm.progress import map_on_all_cores, usable_cores
 
@@ -102,6 +103,12 @@ def size_for_this_machine() -> Sizing:
     return Sizing(f"a GPU with {gigabytes:.0f} GB", 4000, batch_size, 2 * CROP_STEP, min(8, cores))
 
 
+def _cracks(values: NamedValues) -> list[str]:
+    rules = load_rules()
+    kinds = (zip(layer.classes, rules.kinds(layer), strict=True) for layer in values.layers())
+    return [name for pairs in kinds for name, kind in pairs if kind == CRACK]
+
+
 def config_text(data: Survey, val_share: float, depth_unit: str | None, metres: float | None) -> str:
     """One file with no ``_base_``, so it means the same on any machine and with any later release."""
     absolute = {
@@ -129,6 +136,7 @@ def config_text(data: Survey, val_share: float, depth_unit: str | None, metres: 
         ignore=data.values.ignore,
         layers=[(layer.name, 2) for layer in data.values.layers()] if data.values.overlapping else None,
         rare=[[name] for (name, _), share in classes if share < RARE_SHARE],
+        thin=_cracks(data.values),
         val_share=val_share,
         min_queries=MIN_QUERIES,
         sizing=size_for_this_machine(),

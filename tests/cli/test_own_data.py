@@ -52,6 +52,7 @@ def test_the_config_trains_tests_and_inspects(own, run_cli, capsys, tmp_path, wi
     run_cli("test", config, tmp_path / "run/iter_2.pth", "--tta", *options)
     (scores,) = (tmp_path / "run").glob("*/2*.json")
     assert "IoU.it's {{ a }} crack" in scores.read_text()
+    assert "centre_line_IoU.it's {{ a }} crack" in scores.read_text()
     assert ("RMSE" in scores.read_text()) == with_depth
     run_cli("inspect", tmp_path / "photos", "--model", tmp_path / "run/iter_2.pth", "--out", tmp_path / "out")
     assert len(list((tmp_path / "out/masks").rglob("Ü*.*"))) == (20 if with_depth else 10)
