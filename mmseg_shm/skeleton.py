@@ -38,6 +38,13 @@ def thin(mask: np.ndarray, pixels: np.ndarray) -> None:
         unsettled, touched_before, turn = np.unique(waiting[flat[waiting] > 0]), touched, turn + 1
 
 
+def thinned(masks: np.ndarray) -> np.ndarray:
+    """The centre lines of boolean ``masks`` (..., height, width)."""
+    padded = np.pad(np.ascontiguousarray(masks), [(0, 0)] * (masks.ndim - 2) + [(1, 1)] * 2)
+    thin(padded.view(np.uint8).reshape(-1, padded.shape[-1]), np.flatnonzero(padded))
+    return padded[..., 1:-1, 1:-1]
+
+
 def link(pixels: list[int], width: int) -> Links:
     """Each pixel's neighbours, without the diagonal ones that a corner already leads to."""
     present = set(pixels)

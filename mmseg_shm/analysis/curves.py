@@ -35,9 +35,7 @@ def read_history(work_dir: Path) -> History:
             for name, value in record.items():
                 history[name][record["step"]] = value
     if "loss" not in history:
-        raise InputError(
-            f"{work_dir} holds no logged loss. Give the --work-dir of a run with more steps."
-        )
+        raise InputError(f"{work_dir} holds no logged loss. Give the --work-dir of a run with more steps.")
     return {name: values for name, values in history.items() if values}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from mmseg_shm.layers import UNLABELLED
-from mmseg_shm.skeleton import thin
+from mmseg_shm.skeleton import thinned
 
 THRESHOLDS = 1024
 
@@ -27,7 +27,7 @@ def count_thin(truth: Tensor, prediction: Tensor, scores: Tensor, index: int, to
     bins = ((scores[index] - others).float().sigmoid() * THRESHOLDS).long().clamp(0, THRESHOLDS - 1)
     margins = ((truth == index) * THRESHOLDS + bins)[labelled].bincount(minlength=2 * THRESHOLDS)
 
-    true, predicted = (_centre_line(((one == index) & labelled).cpu().numpy()) for one in (truth, prediction))
+    true, predicted = (thinned(((one == index) & labelled).cpu().numpy()) for one in (truth, prediction))
     found, false = _near(predicted, tolerance)[true].sum(), (~_near(true, tolerance))[predicted].sum()
     return ThinCounts(margins.view(2, -1).cpu().numpy(), np.array([found, true.sum() - found, false]))
 
@@ -46,12 +46,6 @@ def thin_scores(confusion: np.ndarray, index: int, counts: Sequence[ThinCounts])
             "centre_line_IoU": centre_line[0] / centre_line.sum(),
         }
     return {name: 100 * float(value) for name, value in scores.items()}
-
-
-def _centre_line(region: np.ndarray) -> np.ndarray:
-    padded = np.pad(region, 1).view(np.uint8)
-    thin(padded, np.flatnonzero(padded))
-    return padded[1:-1, 1:-1] > 0
 
 
 def _near(line: np.ndarray, tolerance: float) -> np.ndarray:

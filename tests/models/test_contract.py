@@ -15,7 +15,7 @@ TWO_LAYERS = [("component", 4), ("damage", 3)]
 HEADS = {
     "maskformer": dict(MASKFORMER, num_classes=[("component", 4)]),
     "maskformer, two layers": dict(MASKFORMER, num_classes=TWO_LAYERS),
-    "maskformer, refined": dict(MASKFORMER, type="RefinedMaskFormerHead", num_classes=TWO_LAYERS),
+    "maskformer, refined": dict(MASKFORMER, type="RefinedMaskFormerHead", num_classes=TWO_LAYERS, thin_classes=[5]),
     "mti-net": dict(type="MTINetHead", num_classes=[("component", 4)], depth=True),
     "mti-net, three tasks": dict(type="MTINetHead", num_classes=TWO_LAYERS, depth=True, channels=[8, 8, 16, 16]),
     "mti-net, no propagation": dict(type="MTINetHead", num_classes=TWO_LAYERS, propagation=False),

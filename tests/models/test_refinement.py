@@ -1,0 +1,24 @@
+import math
+
+import pytest
+import torch
+
+from mmseg_shm.models.maskformer.refinement import centre_line_loss, pixel_loss
+
+
+def test_the_pixel_loss_by_hand_leaves_out_an_unlabelled_pixel():
+    inside, outside = torch.tensor([[[1, 0, 0], [0, 1, 0]], [[0, 1, 0], [1, 0, 0]]]).float()[:, None, :, None]
+    for unlabelled in (0.1, 0.9):
+        crack = torch.tensor([0.2, 0.5, unlabelled])
+        loss = pixel_loss(torch.stack([1 - crack, crack]).log()[None, :, None], inside, outside)
+        dice = (1 - 2.6 / 3.3) + (1 - 2 / 2.7)
+        assert loss.item() == pytest.approx(-(math.log(0.8) + math.log(0.5)) / 2 + dice / 2)
+
+
+def test_a_missed_hairline_costs_as_much_as_a_missed_wide_crack():
+    hairline, wide = torch.zeros(2, 1, 1, 30, 200)
+    hairline[..., 5, :] = wide[..., 15:22, :] = 1
+    both = hairline + wide
+    assert centre_line_loss(both, both) == 0
+    assert centre_line_loss(wide, both).item() == pytest.approx(0.5, abs=0.01)
+    assert centre_line_loss(hairline, both).item() == pytest.approx(0.5, abs=0.01)
