@@ -17,11 +17,10 @@ from mmseg_shm.datasets.pairing import Folders, Pair, pair_files
 from mmseg_shm.datasets.survey import class_pixels, survey_classes
 from mmseg_shm.errors import InputError
 from mmseg_shm.images import check_same_aspect, shown_size
-from mmseg_shm.inspection.rules import CRACK, load_rules
+from mmseg_shm.inspection.rules import COMPONENT, CRACK, load_rules
 from mmseg_shm.layers import NO_DEPTH
 from mmseg_shm.progress import map_on_all_cores, usable_cores
 
-MIN_QUERIES = 20
 LONGEST_SIDE_WITH_DEPTH = 448
 RARE_SHARE = 0.05
 CROP_STEP = 224  # Swin's windows of 7 tokens at a stride of 32.
@@ -97,16 +96,16 @@ def size_for_this_machine() -> Sizing:
 
     cores = usable_cores()
     if not torch.cuda.is_available():
-        return Sizing(f"{cores} processor cores", 800, 4, CROP_STEP, min(2, cores))
+        return Sizing(f"{cores} processor cores", 2000, 4, CROP_STEP, min(2, cores))
     gigabytes = torch.cuda.get_device_properties(0).total_memory / 1e9
     batch_size = 16 if gigabytes > 30 else 8 if gigabytes > 11 else 4
     return Sizing(f"a GPU with {gigabytes:.0f} GB", 4000, batch_size, 2 * CROP_STEP, min(8, cores))
 
 
-def _cracks(values: NamedValues) -> list[str]:
+def _kinds(values: NamedValues) -> list[tuple[str, str | None]]:
+    """Each class of each layer in turn, with what inspect takes it for."""
     rules = load_rules()
-    kinds = (zip(layer.classes, rules.kinds(layer), strict=True) for layer in values.layers())
-    return [name for pairs in kinds for name, kind in pairs if kind == CRACK]
+    return [pair for layer in values.layers() for pair in zip(layer.classes, rules.kinds(layer), strict=True)]
 
 
 def config_text(data: Survey, val_share: float, depth_unit: str | None, metres: float | None) -> str:
@@ -121,7 +120,7 @@ def config_text(data: Survey, val_share: float, depth_unit: str | None, metres: 
     )
     # mmengine fills in anything between double braces, even inside a string.
     environment.filters["literal"] = lambda value: repr(value).replace("{", r"\x7b")
-    classes = list(zip(data.values.classes.items(), data.shares, strict=True))
+    classes, kinds = list(zip(data.values.classes.items(), data.shares, strict=True)), _kinds(data.values)
     return environment.get_template("quickstart/own_data.py.jinja").render(
         root=str(root),
         folders={
@@ -136,8 +135,8 @@ def config_text(data: Survey, val_share: float, depth_unit: str | None, metres: 
         ignore=data.values.ignore,
         layers=[(layer.name, 2) for layer in data.values.layers()] if data.values.overlapping else None,
         rare=[[name] for (name, _), share in classes if share < RARE_SHARE],
-        thin=_cracks(data.values),
+        thin={place: name for place, (name, kind) in enumerate(kinds) if kind == CRACK},
+        any_way_up=all(kind != COMPONENT for _, kind in kinds),  # A turned beam is a column.
         val_share=val_share,
-        min_queries=MIN_QUERIES,
         sizing=size_for_this_machine(),
     )

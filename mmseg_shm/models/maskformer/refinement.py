@@ -33,17 +33,12 @@ class RefinedMaskFormerHead(SHMMaskFormerHead):
     sees_photo = True
 
     def __init__(
-        self,
-        *,
-        refinement_channels: int = 16,
-        thin_classes: Sequence[int] = (),
-        centre_line_weight: float = 0.5,
-        **head_arguments: Any,
+        self, *, refinement_channels: int = 16, thin_classes: Sequence[int] = (), **head_arguments: Any
     ) -> None:
         super().__init__(**head_arguments)
         if not set(thin_classes) <= set(range(self.num_classes)):
             raise InputError(f"thin_classes is {thin_classes}, but must hold numbers below {self.num_classes}.")
-        self.thin_classes, self.centre_line_weight = list(thin_classes), centre_line_weight
+        self.thin_classes = list(thin_classes)
         widths = [3 + self.num_classes, *[refinement_channels] * len(DILATIONS)]
         self.refinement = nn.Sequential(
             *(
@@ -69,8 +64,7 @@ class RefinedMaskFormerHead(SHMMaskFormerHead):
         losses = super()._losses(feats, queries, targets)
         losses["loss_refined"] = LOSS_WEIGHT * pixel_loss(log_probabilities, inside, outside)
         if thin := self.thin_classes:
-            missed = centre_line_loss(log_probabilities[:, thin].exp(), inside[:, thin])
-            losses["loss_centre_line"] = self.centre_line_weight * missed
+            losses["loss_centre_line"] = centre_line_loss(log_probabilities[:, thin].exp(), inside[:, thin])
         return losses
 
     def _refine(self, photo: Tensor, scores: Tensor) -> Tensor:
