@@ -15,6 +15,7 @@ from torch import nn
 from mmseg_shm.datasets.synthetic.concrete_wall import render_concrete_wall
 from mmseg_shm.deployment.onnx_network import CARD_KEY, CARD_VERSION, INPUT, OUTPUT, OnnxNetwork
 from mmseg_shm.deployment.torch_network import TorchNetwork
+from mmseg_shm.engine.torch_versions import can_export_onnx
 from mmseg_shm.errors import InputError
 from mmseg_shm.files import atomic_path
 
@@ -31,6 +32,10 @@ def export_slim(network: TorchNetwork, out: Path) -> None:
 
 def export_onnx(network: TorchNetwork, out: Path) -> float:
     """Returns the largest difference from torch's scores, relative to their range. Past TOLERANCE, nothing is kept."""
+    if not can_export_onnx():
+        raise InputError(
+            f"torch {torch.__version__} cannot write {out}. Export the checkpoint with torch 2.5 or later."
+        )
     photos = [_test_photo(size) for size in CHECKED_SIZES]
     expected = list(map(network.scores, photos))
     graph = _trace(network)
@@ -58,11 +63,10 @@ def _trace(network: TorchNetwork) -> onnx.ModelProto:
                 setattr(parent, name, nn.Upsample(None, module.scale_factor, module.mode, module.align_corners))
     file, free = io.BytesIO(), {INPUT: {0: "height", 1: "width"}, OUTPUT: {1: "height", 2: "width"}}
     example = torch.from_numpy(_test_photo(TRACED_SIZE))
-    by_tracing = {"dynamo": False} if torch.__version__ >= "2.5" else {}
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # The check against torch says more than the tracer's doubts.
         names = dict(input_names=[INPUT], output_names=[OUTPUT], dynamic_axes=free)
-        torch.onnx.export(network, (example,), file, opset_version=OPSET, **names, **by_tracing)  # type: ignore[arg-type]
+        torch.onnx.export(network, (example,), file, opset_version=OPSET, dynamo=False, **names)  # type: ignore[arg-type]
     return onnx.load_from_string(file.getvalue())
 
 

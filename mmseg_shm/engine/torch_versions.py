@@ -14,6 +14,11 @@ def has_fused_optimisers() -> bool:
     return torch.cuda.is_available() or torch.__version__ >= "2.4"
 
 
+def can_export_onnx() -> bool:
+    """2.1's exporter fails on scaled attention, and on a convolution whose kernel is computed."""
+    return torch.__version__ >= "2.5"
+
+
 def has_bfloat16() -> bool:
     """In hardware. Emulated, it is slower than float32."""
     if torch.cuda.is_available():

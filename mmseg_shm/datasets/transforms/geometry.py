@@ -73,17 +73,24 @@ class RandomZoomCrop(BaseTransform):
         crop_size: (height, width). A photo that is smaller after the zoom stays smaller.
         zoom: The range of factors on the photo's own size.
         log_zoom: Draw the factor's logarithm uniformly, so that a wide range is not mostly enlargement.
+        unzoomed: The share of crops that keep the photo's own scale.
         focus: The probability that the crop is made to hold a pixel of the photo's rarest class.
     """
 
     def __init__(
-        self, crop_size: Sequence[int], zoom: Sequence[float] = (0.5, 2.0), log_zoom: bool = False, focus: float = 0.0
+        self,
+        crop_size: Sequence[int],
+        zoom: Sequence[float] = (0.5, 2.0),
+        log_zoom: bool = False,
+        unzoomed: float = 0.0,
+        focus: float = 0.0,
     ) -> None:
-        self.crop_size, self.zoom, self.log_zoom, self.focus = crop_size, zoom, log_zoom, focus
+        self.crop_size, self.zoom, self.log_zoom, self.unzoomed, self.focus = crop_size, zoom, log_zoom, unzoomed, focus
 
     def transform(self, results: Sample) -> Sample:
         rng, (least, most) = run_seeded_generator(), self.zoom
         zoom = least * (most / least) ** rng.random() if self.log_zoom else rng.uniform(least, most)
+        zoom = 1.0 if self.unzoomed and rng.random() < self.unzoomed else zoom
         keep = None
         if self.focus and rng.random() < self.focus:
             keep = random_pixel(_rarest_class(results), rng)
