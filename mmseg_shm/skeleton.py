@@ -1,7 +1,6 @@
 """Thins a mask to lines of one pixel, and follows them. Pixels are indices into the flattened mask."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
@@ -62,14 +61,20 @@ def link(pixels: list[int], width: int) -> Links:
 
 def paths(links: Links) -> Iterator[list[int]]:
     """Each stretch between ends and junctions once, then each ring, whose last pixel is its first."""
-    walked: set[tuple[int, int]] = set()
-    for start in sorted(links, key=lambda pixel: len(links[pixel]) == 2):
-        for second in links[start]:
-            if (start, second) in walked:
-                continue
-            path = [start, second]
-            while len(links[path[-1]]) == 2 and path[-1] != start:
-                one, other = links[path[-1]]
-                path.append(other if one == path[-2] else one)
-            walked.update(pairwise(path), pairwise(reversed(path)))
-            yield path
+    walked: set[tuple[int, int]] = set()  # The last step of each stretch, backwards.
+    on_lines = {pixel for pixel, around in links.items() if len(around) == 2}
+
+    def follow(start: int, second: int) -> list[int]:
+        path, before, pixel = [start, second], start, second
+        while pixel in on_lines and pixel != start:
+            one, other = links[pixel]
+            before, pixel = pixel, other if one == before else one
+            path.append(pixel)
+        on_lines.difference_update(path)
+        walked.add((pixel, before))
+        return path
+
+    for start in [pixel for pixel in links if pixel not in on_lines]:
+        yield from (follow(start, second) for second in links[start] if (start, second) not in walked)
+    while on_lines:
+        yield follow(start := min(on_lines), links[start][0])

@@ -1,6 +1,8 @@
 """The ``mmseg-shm`` command."""
 
 import argparse
+import atexit
+import gc
 import os
 import re
 import sys
@@ -47,6 +49,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # We name a bad photo ourselves.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # Huge pages: torch spends a quarter of its time on page faults.
+    # Importing torch and mmseg makes many objects. Sweeping them again and again, and at exit, takes two seconds.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         args.run(args)
     except InputError as error:

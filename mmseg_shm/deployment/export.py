@@ -33,9 +33,7 @@ def export_slim(network: TorchNetwork, out: Path) -> None:
 def export_onnx(network: TorchNetwork, out: Path) -> float:
     """Returns the largest difference from torch's scores, relative to their range. Past TOLERANCE, nothing is kept."""
     if not can_export_onnx():
-        raise InputError(
-            f"torch {torch.__version__} cannot write {out}. Export the checkpoint with torch 2.5 or later."
-        )
+        raise InputError(f"torch {torch.__version__} cannot write {out}. Export it with torch 2.5 or later.")
     photos = [_test_photo(size) for size in CHECKED_SIZES]
     expected = list(map(network.scores, photos))
     graph = _trace(network)

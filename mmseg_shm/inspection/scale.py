@@ -50,6 +50,12 @@ class Uniform(Surface):
     def positions(self, points: np.ndarray) -> np.ndarray:
         return np.column_stack([points * self.mm_per_px, np.zeros(len(points))])
 
+    def pixel_areas(self, points: np.ndarray) -> np.ndarray:
+        return np.full(len(points), self.mm_per_px**2)
+
+    def lengths(self, points: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        return np.hypot(*steps.T) * self.mm_per_px
+
     def surface_at(self, points: np.ndarray) -> Surface:
         return self
 

@@ -14,29 +14,30 @@ from mmseg_shm.evaluation.tables import table
 MASKFORMER = "maskformer_tiny_tokaido-both"
 MTI_NET = "mti-net_hr18s_1xb22-200e_quakecity-544x960"
 SIZES = {
-    "small": dict(width=384, scenes=3, frames=4, steps=2, pasted=4),
-    "large": dict(width=1920, scenes=6, frames=8, steps=40, pasted=24),
+    "small": dict(width=384, rendered="3 --frames 4 --width 384", steps=2, pasted=4),
+    "large": dict(width=1920, rendered="6 --frames 8 --width 1920", steps=40, pasted=24),
 }
 TOKAIDO = f"{MASKFORMER} --data-root tokaido"
-COMMANDS = (
-    "--help",
-    "synth tokaido tokaido --scenes {scenes} --frames {frames} --width {width} --test-scenes 1 --textures 2 --seed 7",
-    "synth quakecity quakecity --flights {scenes} --frames {frames} --width {width} --test-flights 0 --seed 7",
-    "init --images quakecity/image --labels quakecity/label/crack --class crack=1 --out own.py",
-    "check own.py",
-    f"copy-paste {TOKAIDO} --count {{pasted}} --out pasted",
-    f"affinity {MTI_NET} --data-root quakecity",
-    f"train {TOKAIDO} --work-dir run --cfg-options train_cfg.max_iters={{steps}} default_hooks.logger.interval=1",
-    f"test {TOKAIDO} run/iter_{{steps}}.pth --show-dir shown",
-    f"submit {TOKAIDO} run/iter_{{steps}}.pth --out submission",
-    "plot run",
-    f"complexity {MASKFORMER} --size {{width}} {{width}} --no-train",
-    "convert-weights run/iter_{steps}.pth converted.pth",
-    "export run/iter_{steps}.pth --out model.onnx",
-    "inspect tokaido/img_syn_raw/test --model run/iter_{steps}.pth --out found --min-area 200",
-    "inspect tokaido/img_syn_raw/test --model model.onnx --out exported --min-area 200",
-    "inspect quakecity/image --masks quakecity/label/crack --class crack=1 --mm-per-px 5 --out measured",
-)
+CRACKS = "quakecity/label/crack --class crack=1"
+COMMANDS = {
+    "--help": "--help",
+    "synth tokaido": "synth tokaido tokaido --scenes {rendered} --test-scenes 1 --textures 2 --seed 7",
+    "synth quakecity": "synth quakecity quakecity --flights {rendered} --test-flights 0 --seed 7",
+    "init": f"init --images quakecity/image --labels {CRACKS} --out own.py",
+    "check": "check own.py",
+    "copy-paste": f"copy-paste {TOKAIDO} --count {{pasted}} --out pasted",
+    "affinity": f"affinity {MTI_NET} --data-root quakecity",
+    "train": f"train {TOKAIDO} --work-dir run --cfg-options train_cfg.max_iters={{steps}} default_hooks.logger.interval=1",
+    "test": f"test {TOKAIDO} run/iter_{{steps}}.pth --show-dir shown",
+    "submit": f"submit {TOKAIDO} run/iter_{{steps}}.pth --out submission",
+    "plot": "plot run",
+    "complexity": f"complexity {MASKFORMER} --size {{width}} {{width}} --no-train",
+    "convert-weights": "convert-weights run/iter_{steps}.pth converted.pth",
+    "export": "export run/iter_{steps}.pth --out model.onnx",
+    "inspect": "inspect tokaido/img_syn_raw/test --model run/iter_{steps}.pth --out found --min-area 200",
+    "inspect, ONNX": "inspect tokaido/img_syn_raw/test --model model.onnx --out exported --min-area 200",
+    "inspect, masks": f"inspect quakecity/image --masks {CRACKS} --mm-per-px 5 --out measured",
+}
 
 
 def run(command: str, folder: str) -> tuple[float, int]:
@@ -55,10 +56,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     sizes = parser.parse_args().sizes
-    rows = [[" ".join(command.replace(TOKAIDO, "").split())[:64]] for command in COMMANDS]
+    rows = [[name] for name in COMMANDS]
     for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
-            for row, command in zip(rows, COMMANDS, strict=True):
+            for row, command in zip(rows, COMMANDS.values(), strict=True):
                 seconds, peak = run(command.format(**SIZES[size]), folder)
                 row += [f"{seconds:.1f}", f"{peak / 1e9:.2f}"]
     print(table(["command", *(f"{size} ({unit})" for size in sizes for unit in ("s", "GB"))], rows))

@@ -16,6 +16,7 @@ from mmengine.optim import build_optim_wrapper
 from mmengine.structures import PixelData
 from mmseg.registry import MODELS
 from mmseg.structures import SegDataSample
+from random_weights import with_varied_answers
 
 from mmseg_shm.configs import load_config
 from mmseg_shm.datasets.synthetic.render import render
@@ -155,16 +156,12 @@ def _precision(half: bool) -> torch.autocast:
 
 
 def _batch(width: int, count: int = 1, labelled: bool = False) -> Callable[[], dict]:
-    """Rendered viaducts. Labelled ones are extended to a size that needs no padding, which stock would train on."""
+    """Rendered viaducts, extended to a size that needs no padding. Stock trains on padding, and is shifted by it."""
     shots = (viaduct_shot(0, 1000, 2 + number, width)[0] for number in range(count))
     frames = [render(viaduct_scene(0, 1000)[1], camera) for camera in shots]
-    photos, labels = [one.photo[..., ::-1].copy() for one in frames], [one.labels - 1 for one in frames]
-    if labelled:
-        extra = ((0, -len(photos[0]) % 32), (0, -width % 32))
-        photos, labels = (
-            [np.pad(one, (*extra, (0, 0)), "edge") for one in photos],
-            [np.pad(one, extra, "edge") for one in labels],
-        )
+    extra = ((0, -len(frames[0].photo) % 32), (0, -width % 32))
+    photos = [np.pad(one.photo[..., ::-1], (*extra, (0, 0)), "edge") for one in frames]
+    labels = [np.pad(one.labels - 1, extra, "edge") for one in frames]
 
     def batch() -> dict:
         samples = [SegDataSample(metainfo=dict(ori_shape=one.shape, img_shape=one.shape)) for one in labels]
@@ -212,30 +209,8 @@ def _random_transformers(settings: Namespace) -> Any:
         use_auxiliary_loss=True,
     )
     torch.manual_seed(0)
-    return _with_varied_answers(transformers.MaskFormerForInstanceSegmentation(config).eval())
-
-
-@torch.no_grad()
-def _with_varied_answers(model: Any) -> Any:
-    """Fresh queries all say the same, and a prediction of one class everywhere would agree with any other such."""
-    for parameter in model.model.transformer_module.parameters():
-        if parameter.dim() > 1:
-            torch.nn.init.normal_(parameter, std=parameter.shape[1] ** -0.5)
-    model.model.transformer_module.queries_embedder.weight.normal_(std=5)
-
-    def standardise(layer: Any, _: Any, output: torch.Tensor) -> None:
-        answers = output.flatten(0, -2)[-model.config.decoder_config.num_queries :]
-        layer.bias.sub_(answers.mean(0)).div_(answers.std(0).mean())
-        layer.weight.div_(answers.std(0).mean())
-
-    last_layers = (model.class_predictor, model.mask_embedder.layers[-1].layers[0])
-    hooks = [layer.register_forward_hook(standardise) for layer in last_layers]
-    model(_batch(480)()["inputs"][0][None] / 64 - 2, output_hidden_states=True)
-    for hook in hooks:
-        hook.remove()
-    for parameter in last_layers[1].parameters():  # Stock's matching rounds the costs of very large mask logits.
-        parameter /= 16
-    return model
+    inputs = _build(_stock_config(settings, 1).model.data_preprocessor)(_batch(settings.width)())["inputs"].cpu()
+    return with_varied_answers(transformers.MaskFormerForInstanceSegmentation(config).eval(), inputs)
 
 
 def _transformers(settings: Namespace) -> Any:

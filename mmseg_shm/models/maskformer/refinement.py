@@ -16,7 +16,7 @@ from mmseg_shm.skeleton import thinned
 
 DILATIONS = (1, 2, 1)
 LEAST_SCORE = 1e-2  # Lets the refinement overrule a class that the queries have ruled out.
-LOSS_WEIGHT = 2.0
+PIXEL_WEIGHT, CENTRE_LINE_WEIGHT = 2.0, 0.5
 
 
 @MODELS.register_module()
@@ -62,9 +62,10 @@ class RefinedMaskFormerHead(SHMMaskFormerHead):
         log_probabilities = torch.cat([layer.log_softmax(1) for layer in layers], dim=1)
         inside, outside = (one.view_as(log_probabilities) for one in targets.all_masks_at(logits.shape[-2:]))
         losses = super()._losses(feats, queries, targets)
-        losses["loss_refined"] = LOSS_WEIGHT * pixel_loss(log_probabilities, inside, outside)
+        losses["loss_refined"] = PIXEL_WEIGHT * pixel_loss(log_probabilities, inside, outside)
         if thin := self.thin_classes:
-            losses["loss_centre_line"] = centre_line_loss(log_probabilities[:, thin].exp(), inside[:, thin])
+            missed = centre_line_loss(log_probabilities[:, thin].exp(), inside[:, thin])
+            losses["loss_centre_line"] = CENTRE_LINE_WEIGHT * missed
         return losses
 
     def _refine(self, photo: Tensor, scores: Tensor) -> Tensor:
