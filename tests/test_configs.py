@@ -46,6 +46,7 @@ def test_every_config_builds_offline_and_fits_its_data(name, tokaido_root, quake
         (SWIN_T, {"model.backbone.with_cp": True, "train_cfg.accumulate": 2}),
         ("maskformer_swin-b_8xb2-160k_tokaido-damage-540x960", {}),
         ("maskformer_swin-t_8xb2-160k_tokaido-both-540x960", {}),
+        ("maskformer_swin-l_8xb2-160k_tokaido-best-540x960", {"model.backbone.depths": [1, 1, 1, 1]}),
         (TABLE_4[0], {}),
         ("mti-net_hr18s_8xb2-160k_tokaido-all-540x960", {}),
         ("single_hr18s_1xb22-200e_quakecity-depth-544x960", {}),

@@ -25,6 +25,11 @@ Models:
     Config: configs/maskformer/maskformer_swin-l-in22k_8xb2-90k_tokaido-component-nopaste-512x640.py
     Metadata:
       Training Data: Tokaido
+  - Name: maskformer_swin-l_8xb2-160k_tokaido-best-540x960
+    In Collection: MaskFormer
+    Config: configs/maskformer/maskformer_swin-l_8xb2-160k_tokaido-best-540x960.py
+    Metadata:
+      Training Data: Tokaido
   - Name: maskformer_swin-l_8xb2-160k_tokaido-both-540x960
     In Collection: MaskFormer
     Config: configs/maskformer/maskformer_swin-l_8xb2-160k_tokaido-both-540x960.py

@@ -18,6 +18,7 @@ SIZES = {
     "large": dict(width=1920, rendered="6 --frames 8 --width 1920", steps=40, pasted=24),
 }
 TOKAIDO = f"{MASKFORMER} --data-root tokaido"
+LOG_EACH_STEP = "default_hooks.logger.interval=1"
 CRACKS = "quakecity/label/crack --class crack=1"
 COMMANDS = {
     "--help": "--help",
@@ -27,7 +28,7 @@ COMMANDS = {
     "check": "check own.py",
     "copy-paste": f"copy-paste {TOKAIDO} --count {{pasted}} --out pasted",
     "affinity": f"affinity {MTI_NET} --data-root quakecity",
-    "train": f"train {TOKAIDO} --work-dir run --cfg-options train_cfg.max_iters={{steps}} default_hooks.logger.interval=1",
+    "train": f"train {TOKAIDO} --work-dir run --cfg-options train_cfg.max_iters={{steps}} {LOG_EACH_STEP}",
     "test": f"test {TOKAIDO} run/iter_{{steps}}.pth --show-dir shown",
     "submit": f"submit {TOKAIDO} run/iter_{{steps}}.pth --out submission",
     "plot": "plot run",
