@@ -96,7 +96,7 @@ def size_for_this_machine() -> Sizing:
 
     cores = usable_cores()
     if not torch.cuda.is_available():
-        return Sizing(f"{cores} processor cores", 2000, 4, CROP_STEP, min(2, cores))
+        return Sizing(f"{cores} processor cores", 1500, 4, CROP_STEP, min(2, cores))
     gigabytes = torch.cuda.get_device_properties(0).total_memory / 1e9
     batch_size = 16 if gigabytes > 30 else 8 if gigabytes > 11 else 4
     return Sizing(f"a GPU with {gigabytes:.0f} GB", 4000, batch_size, 2 * CROP_STEP, min(8, cores))
