@@ -53,7 +53,9 @@ class TorchNetwork(nn.Module):
     def forward(self, photo: Tensor) -> Tensor:
         preprocessor = self.model.data_preprocessor
         inputs = photo[None].permute(0, 3, 1, 2).float()
-        inputs = inputs if preprocessor.channel_conversion else inputs.flip(1)
+        # The onedl fork keeps this setting under mmengine's name.
+        wants_rgb = any(getattr(preprocessor, name, False) for name in ("channel_conversion", "_channel_conversion"))
+        inputs = inputs if wants_rgb else inputs.flip(1)
         if hasattr(preprocessor, "mean"):
             inputs = (inputs - preprocessor.mean) / preprocessor.std
         return scores_of(self.model, inputs)[0]

@@ -25,6 +25,12 @@ def test_photo_labels_and_depth_stay_together(zoom, seed):
     np.testing.assert_allclose(sample["gt_depth_map"], inside * 12 / zoom, rtol=0.04)
 
 
+def test_the_unzoomed_share_of_crops_keeps_the_photos_scale():
+    np.random.seed(0)  # noqa: NPY002
+    zooms = [RandomZoomCrop((40, 50), zoom=(2, 3), unzoomed=0.25)(scene())["zoom"] for _ in range(400)]
+    assert np.mean(np.equal(zooms, 1)) == pytest.approx(0.25, abs=0.06)
+
+
 def test_a_centre_zoom_keeps_the_canvas_and_divides_depth():
     sample = RandomCentreZoom([1.5])(scene())
     expected = np.zeros((60, 90))
