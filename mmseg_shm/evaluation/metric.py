@@ -72,8 +72,8 @@ class SHMMetric(BaseMetric):
                     raise InputError(f"Cannot score {sample['img_path']}: {error}. Mend its mask.") from error
                 if confusion[:-1].any():  # A photo without this layer has no edges either.
                     counts[layer.name] = confusion
-                    scores = sample[field.replace("sem_seg", "seg_logits", 1)]["data"] if self._thin(layer) else None
                     for index in self._thin(layer):
+                        scores = sample[field.replace("sem_seg", "seg_logits", 1)]["data"]
                         counts[layer.name, index] = count_thin(truth[0], prediction[0], scores, index, self.tolerance)
         if "gt_depth_map" in sample:
             sums = depth_sums(sample["gt_depth_map"]["data"], sample["pred_depth_map"]["data"])
@@ -114,7 +114,7 @@ class SHMMetric(BaseMetric):
                 "": f"Scores on {len(results)} photos:\n{layer_table(scores, together)}",
                 DEPTH: tables.get(DEPTH, ""),
             }
-        for table in filter(None, [*tables.values(), thin and thin_table(thin, self.tolerance)]):
+        for table in filter(None, [*tables.values(), thin_table(thin, self.tolerance) if thin else ""]):
             print_log(table, "current")
         return metrics
 
