@@ -141,7 +141,7 @@ def test_dacl10k_trains_and_scores_its_nineteen_classes_as_layers(save, counts, 
     options = ("model.pretrained=None", "train_cfg.max_iters=1", "train_dataloader.batch_size=1")
     run_cli("train", "own.py", "--work-dir", "run", "--cfg-options", *options)
     scores = json.loads(next(tmp_path.glob("run/*/vis_data/scalars.json")).read_text().splitlines()[-1])
-    per_class = [value for key, value in scores.items() if key.rpartition("IoU.")[2] in DACL10K]
+    per_class = [value for key, value in scores.items() if f".{key}".rpartition(".IoU.")[2] in DACL10K]
     assert (len(per_class), scores["mIoU.layers"]) == (19, pytest.approx(np.mean(per_class)))
 
 
