@@ -102,12 +102,6 @@ def size_for_this_machine() -> Sizing:
     return Sizing(f"a GPU with {gigabytes:.0f} GB", 4000, batch_size, 2 * CROP_STEP, min(8, cores))
 
 
-def _kinds(values: NamedValues) -> list[tuple[str, str | None]]:
-    """Each class of each layer in turn, with what inspect takes it for."""
-    rules = load_rules()
-    return [pair for layer in values.layers() for pair in zip(layer.classes, rules.kinds(layer), strict=True)]
-
-
 def config_text(data: Survey, val_share: float, depth_unit: str | None, metres: float | None) -> str:
     """One file with no ``_base_``, so it means the same on any machine and with any later release."""
     absolute = {
@@ -120,7 +114,8 @@ def config_text(data: Survey, val_share: float, depth_unit: str | None, metres: 
     )
     # mmengine fills in anything between double braces, even inside a string.
     environment.filters["literal"] = lambda value: repr(value).replace("{", r"\x7b")
-    classes, kinds = list(zip(data.values.classes.items(), data.shares, strict=True)), _kinds(data.values)
+    classes = list(zip(data.values.classes.items(), data.shares, strict=True))
+    kinds = load_rules().named_kinds(data.values.layers())
     return environment.get_template("quickstart/own_data.py.jinja").render(
         root=str(root),
         folders={

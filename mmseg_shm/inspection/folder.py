@@ -102,8 +102,8 @@ class FolderInspection:
         return Outcome([receipt["record"] for receipt in done], len(photos) - len(pending), messages)
 
     def defect_classes(self) -> list[str]:
-        kinds = (zip(layer.classes, self.gauge.rules.kinds(layer), strict=True) for layer in self.source.layers)
-        return [name for pairs in kinds for name, kind in pairs if kind not in (None, COMPONENT)]
+        kinds = self.gauge.rules.named_kinds(self.source.layers)
+        return [name for name, kind in kinds if kind not in (None, COMPONENT)]
 
     def _settings(self) -> dict[str, Any]:
         gauge = asdict(self.gauge)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -49,6 +49,10 @@ class Rules:
             None if tuple(colour) == CLEAR else self._kind(name.casefold(), layer.name)
             for name, colour in zip(layer.classes, layer.palette, strict=True)
         ]
+
+    def named_kinds(self, layers: Iterable[Layer]) -> list[tuple[str, str | None]]:
+        """Each class of each layer in turn, with its kind."""
+        return [pair for layer in layers for pair in zip(layer.classes, self.kinds(layer), strict=True)]
 
     def _kind(self, name: str, layer: str) -> str | None:
         if name in self.not_defects:
