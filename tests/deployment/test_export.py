@@ -18,21 +18,18 @@ SMALL_SWIN = {
 }
 
 
-@pytest.fixture(scope="module")
-def swin(quick_config, run_cli, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("swin")
-    run_cli(
-        "train", quick_config("maskformer_swin-t_8xb2-160k_tokaido-both-540x960", **SMALL_SWIN), "--work-dir", folder
-    )
-    return folder / "iter_2.pth"
-
-
-@pytest.mark.parametrize("family", ["MaskFormer", "MTI-Net"])
+@pytest.mark.parametrize("head", ["SHMMaskFormerHead", "RefinedMaskFormerHead", "MTINetHead"])
 @pytest.mark.skipif(not can_export_onnx(), reason="this torch cannot export")
 def test_the_onnx_file_equals_torch_at_any_size_and_needs_no_torch(
-    swin, trained, run_cli, run_program, tokaido_root, tmp_path, family
+    quick_config, trained, run_cli, run_program, tokaido_root, tmp_path, head
 ):
-    checkpoint = swin if family == "MaskFormer" else trained("mti-net_hr18s_8xb2-160k_tokaido-all-540x960").checkpoint
+    if head == "MTINetHead":
+        checkpoint = trained("mti-net_hr18s_8xb2-160k_tokaido-all-540x960").checkpoint
+    else:
+        options = {**SMALL_SWIN, "model.decode_head.type": head}
+        config = quick_config("maskformer_swin-t_8xb2-160k_tokaido-both-540x960", **options)
+        run_cli("train", config, "--work-dir", tmp_path / "run")
+        checkpoint = tmp_path / "run/iter_2.pth"
     run_cli("export", checkpoint, "--out", tmp_path / "model.onnx")
     networks = OnnxNetwork(tmp_path / "model.onnx"), TorchNetwork(checkpoint, "cpu")
     assert networks[0].card == networks[1].card
