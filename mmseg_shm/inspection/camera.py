@@ -56,9 +56,14 @@ def read_camera(path: Path) -> Camera:
 
 def _is_cropped(size: Sequence[int], lens: Mapping[int, Any]) -> bool:
     """Whether its shape is not a camera's, or not the one in its tags. A crop of the same shape looks like a resize."""
-    tagged = list(filter(None, (_number(lens.get(tag)) for tag in (Base.ExifImageWidth, Base.ExifImageHeight))))
+    tagged = _tagged_sides(lens)
     frames = [FRAME_ASPECTS, *([[max(tagged) / min(tagged)]] if len(tagged) == 2 else [])]
     return not all(any(math.isclose(max(size) / min(size), one, rel_tol=0.02) for one in own) for own in frames)
+
+
+def _tagged_sides(lens: Mapping[int, Any]) -> list[float]:
+    """In pixels, those of width and height that are known."""
+    return list(filter(None, (_number(lens.get(tag)) for tag in (Base.ExifImageWidth, Base.ExifImageHeight))))
 
 
 def _number(tag: Any) -> float | None:
@@ -70,7 +75,7 @@ def _number(tag: Any) -> float | None:
 
 
 def _sensor_mm(lens: Mapping[int, Any]) -> float | None:
-    pixels = max(_number(lens.get(tag)) or 0 for tag in (Base.ExifImageWidth, Base.ExifImageHeight))
+    pixels = max(_tagged_sides(lens), default=0)
     unit = MM_PER_RESOLUTION_UNIT.get(lens.get(Base.FocalPlaneResolutionUnit, 2), 0)
     side = pixels * unit / (_number(lens.get(Base.FocalPlaneXResolution)) or math.inf)
     return side if SENSOR_SIDES_MM[0] < side < SENSOR_SIDES_MM[1] else None
