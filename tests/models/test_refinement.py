@@ -22,3 +22,10 @@ def test_a_missed_hairline_costs_as_much_as_a_missed_wide_crack():
     assert centre_line_loss(both, both) == 0
     assert centre_line_loss(wide, both).item() == pytest.approx(0.5, abs=0.01)
     assert centre_line_loss(hairline, both).item() == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize(("offset", "missed"), [(0, 0.25), (2, 0.25), (3, 1)])
+def test_a_line_that_runs_beside_the_drawn_one_need_not_be_wider(offset, missed):
+    drawn, predicted = torch.zeros(2, 1, 1, 20, 30)
+    drawn[..., 5, :], predicted[..., 5 + offset, :] = 1, 0.75
+    assert centre_line_loss(predicted, drawn).item() == pytest.approx(missed)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from mmcv.cnn import ConvModule
 from mmseg.registry import MODELS
 from torch import Tensor, nn
@@ -17,6 +18,7 @@ from mmseg_shm.skeleton import thinned
 DILATIONS = (1, 2, 1)
 LEAST_SCORE = 1e-2  # Lets the refinement overrule a class that the queries have ruled out.
 PIXEL_WEIGHT, CENTRE_LINE_WEIGHT = 2.0, 0.5
+LINE_SLACK = 2  # Pixels. Drawn lines stray, and a model that must cover them exactly learns to widen hairlines.
 
 
 @MODELS.register_module()
@@ -82,6 +84,7 @@ def pixel_loss(log_probabilities: Tensor, inside: Tensor, outside: Tensor) -> Te
 
 
 def centre_line_loss(probabilities: Tensor, inside: Tensor) -> Tensor:
-    """The share of the true centre lines that is missed."""
+    """The share of the true centre lines that has no prediction nearby."""
     lines = torch.from_numpy(thinned(inside.bool().cpu().numpy())).to(inside.device)
-    return ((1 - probabilities) * lines).sum() / lines.sum().clamp(min=1)
+    nearby = F.max_pool2d(probabilities, 2 * LINE_SLACK + 1, stride=1, padding=LINE_SLACK)
+    return ((1 - nearby) * lines).sum() / lines.sum().clamp(min=1)
