@@ -15,7 +15,7 @@ from mmseg_shm.weights.sources import local_file
 # What a sound file may lack: buffers that the model derives, and the norms on a Swin's three finer
 # outputs, which an ImageNet classifier does not have.
 OPTIONAL_IN_BACKBONE = re.compile(r"relative_position_index$|num_batches_tracked$|^norm[0-2]\.")
-CLASSIFIER = re.compile(r"^cls_embed\.")
+CLASSIFIER = re.compile(r"^(cls_embed|refinement)\.")  # The parts that belong to one list of classes.
 
 
 def read_weights(source: str) -> StateDict:

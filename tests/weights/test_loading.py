@@ -64,6 +64,17 @@ def test_starting_weights_fill_all_but_the_classifier(tiny_model_config, run_cli
     assert differing == {"decode_head.cls_embed.weight", "decode_head.cls_embed.bias"}
 
 
+def test_a_refined_head_starts_from_a_plain_maskformer(tiny_model_config, tmp_path):
+    transformers_maskformer(tmp_path, 7)
+    config = tiny_model_config(pretrained=str(tmp_path))
+    config["decode_head"].update(type="RefinedMaskFormerHead", num_queries=150)
+    model = MODELS.build(config)
+    model.init_weights()
+    assert torch.equal(
+        model.decode_head.query_embed.weight, read_weights(str(tmp_path))["decode_head.query_embed.weight"]
+    )
+
+
 @pytest.mark.parametrize("name", [HUB_SWIN, "timm/swin_tiny_patch4_window7_224.ms_in1k"])
 def test_imagenet_swin_by_name_gives_transformers_features(name):
     try:
