@@ -39,6 +39,13 @@ def test_every_config_builds_offline_and_fits_its_data(name, tokaido_root, quake
         assert dataset[0]["inputs"].shape[0] == 3
 
 
+def test_the_best_config_trains_and_scores_the_same_thin_class(tokaido_root):
+    config = load_config("maskformer_swin-l_8xb2-160k_tokaido-best-540x960", data_root=tokaido_root)
+    layers = layers_of(DATASETS.build(config.val_dataloader.dataset).metainfo)
+    names = [name for layer in layers for name in layer.classes]
+    assert [names[place] for place in config.model.decode_head.thin_classes] == config.val_evaluator.thin_classes
+
+
 # Swin-S and Swin-L are these, deeper or wider.
 @pytest.mark.parametrize(
     ("name", "options"),

@@ -51,6 +51,25 @@ def test_a_wide_prediction_has_the_same_centre_line():
     assert (scores["centre_line_IoU"], scores["IoU"]) == pytest.approx((1, 1 / 7))
 
 
+def test_a_line_on_unlabelled_pixels_is_not_false():
+    truth, lead = np.zeros((40, 60), int), np.full((40, 60), -1)
+    truth[10, :50] = lead[10, :50] = lead[30, :50] = 1
+    truth[25:] = 255
+    assert crack_scores((truth, lead))["centre_line_IoU"] == 1
+
+
+def test_a_thin_class_of_a_later_layer_is_scored_by_that_layer():
+    metric, colours = SHMMetric(thin_classes=["crack"]), [(0, 0, 0), (255, 0, 0)]
+    layers = [Layer("component", ["air", "slab"], colours), Layer("damage", ["background", "crack"], colours)]
+    metric.dataset_meta, sample = to_metainfo(layers, False), {}
+    for ending, labels in (("", [0, 1, 1]), ("_damage", [1, 0, 0])):
+        truth = torch.tensor([[labels]])
+        maps = dict(gt_sem_seg=truth, pred_sem_seg=truth, seg_logits=torch.cat([1 - truth, truth]))
+        sample |= {field + ending: dict(data=values) for field, values in maps.items()}
+    metric.process({}, [sample])
+    assert metric.compute_metrics(metric.results)["damage.best_F1.crack"] == 100
+
+
 def test_a_misspelt_class_is_named():
     with pytest.raises(InputError, match="crak"):
         crack_scores(([[1]], [[1]]), thin_classes=["crak"])

@@ -2,8 +2,9 @@ import math
 
 import pytest
 import torch
+from mmseg.registry import MODELS
 
-from mmseg_shm.models.maskformer.refinement import centre_line_loss, pixel_loss
+from mmseg_shm.models.maskformer.refinement import CENTRE_LINE_WEIGHT, centre_line_loss, pixel_loss
 
 
 def test_the_pixel_loss_by_hand_leaves_out_an_unlabelled_pixel():
@@ -29,3 +30,18 @@ def test_a_line_that_runs_beside_the_drawn_one_need_not_be_wider(offset, missed)
     drawn, predicted = torch.zeros(2, 1, 1, 20, 30)
     drawn[..., 5, :], predicted[..., 5 + offset, :] = 1, 0.75
     assert centre_line_loss(predicted, drawn).item() == pytest.approx(missed)
+
+
+@pytest.mark.parametrize(("thin_class", "missed"), [(4, 0.25), (3, 0.75), (1, 0)])
+def test_the_head_counts_thin_classes_through_its_layers(tiny_model_config, make_batch, thin_class, missed):
+    """Every pixel has the odds 1:1:1 in the first layer, where class 1 is absent, and 1:3 in the second."""
+    config = tiny_model_config(num_classes=[("component", 3), ("damage", 2)])
+    config["decode_head"].update(type="RefinedMaskFormerHead", thin_classes=[thin_class])
+    model = MODELS.build(config)
+    model.decode_head._refine = lambda photo, scores: (
+        torch.tensor([1, 1, 1, 1, 3]).log()[:, None, None].expand_as(scores)
+    )
+    component, damage = torch.zeros(2, 64, 64, dtype=torch.long)
+    damage[20] = 1
+    losses = model(**model.data_preprocessor(make_batch([component], damage=[damage]), True), mode="loss")
+    assert losses["decode.loss_centre_line"].item() == pytest.approx(CENTRE_LINE_WEIGHT * missed)
