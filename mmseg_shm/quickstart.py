@@ -1,6 +1,7 @@
 """Writes a config for a user's own photos and labels."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,7 @@ from mmseg_shm.progress import map_on_all_cores, usable_cores
 
 LONGEST_SIDE_WITH_DEPTH = 448
 RARE_SHARE = 0.05
+DIRECTION = re.compile("diagonal|horizontal|longitudinal|transvers|vertical", re.IGNORECASE)
 CROP_STEP = 224  # Swin's windows of 7 tokens at a stride of 32.
 
 
@@ -96,7 +98,7 @@ def size_for_this_machine() -> Sizing:
 
     cores = usable_cores()
     if not torch.cuda.is_available():
-        return Sizing(f"{cores} processor cores", 1500, 4, CROP_STEP, min(2, cores))
+        return Sizing(f"{cores} processor cores", 3000, 4, CROP_STEP, min(2, cores))
     gigabytes = torch.cuda.get_device_properties(0).total_memory / 1e9
     batch_size = 16 if gigabytes > 30 else 8 if gigabytes > 11 else 4
     return Sizing(f"a GPU with {gigabytes:.0f} GB", 4000, batch_size, 2 * CROP_STEP, min(8, cores))
@@ -131,7 +133,8 @@ def config_text(data: Survey, val_share: float, depth_unit: str | None, metres: 
         layers=[(layer.name, 2) for layer in data.values.layers()] if data.values.overlapping else None,
         rare=[[name] for (name, _), share in classes if share < RARE_SHARE],
         thin={place: name for place, (name, kind) in enumerate(kinds) if kind == CRACK},
-        any_way_up=all(kind != COMPONENT for _, kind in kinds),  # A turned beam is a column.
+        # A turned beam is a column, and a turned vertical crack is not vertical.
+        any_way_up=not any(kind == COMPONENT or DIRECTION.search(name) for name, kind in kinds),
         val_share=val_share,
         sizing=size_for_this_machine(),
     )

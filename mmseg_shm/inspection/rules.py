@@ -23,7 +23,7 @@ CRACK, SPALL, REBAR, CRACK_OR_SPALL, COMPONENT, OTHER = (
     "component",
     "other",
 )
-NEGATION = re.compile(r"(no|non|not)[\W_]")
+NEGATIONS = ("no", "non", "not", "un")
 
 
 class Limits(NamedTuple):
@@ -59,9 +59,15 @@ class Rules:
             return None
         if layer == COMPONENT:
             return COMPONENT
-        if NEGATION.match(name):
+        if self._is_negated(name):
             return None
         return next((kind for kind, words in self.words.items() if any(word in name for word in words)), OTHER)
+
+    def _is_negated(self, name: str) -> bool:
+        """As no_rust, nocrack and uncracked are, but not north_crack."""
+        known = tuple(word for words in self.words.values() for word in words)
+        rests = (name.removeprefix(negation) for negation in NEGATIONS if name.startswith(negation))
+        return any(re.match(r"[\W_]", rest) or rest.startswith(known) for rest in rests)
 
     def state(self, kind: str, least_mm: float, most_mm: float) -> str | None:
         """Such as "fair", or "fair to poor" where the range spans a limit. None if it rules nothing out."""

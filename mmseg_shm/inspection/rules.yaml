@@ -25,7 +25,7 @@ kinds:
   component: [abutment, balcony, beam, bearing, column, deck, drainage, ejoint, girder, parapet, pequipment, pier,
               rail, slab, sleeper, wall, window]
 
-# Not measured: classes with these whole names, and names such as no_crack and non-damage.
+# Not measured: classes with these whole names, and names such as no_crack, uncracked and non-damage.
 not_defects: [background, class_0, ignore, light, moderate, none, severe, sound, undamaged]
 
 # Assumed relative errors of a length from each source of scale, and of a tilt from depth in degrees.

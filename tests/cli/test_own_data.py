@@ -41,6 +41,24 @@ def test_a_share_is_held_out_and_odd_names_stay_text(own, run_cli, capsys, tmp_p
     assert train.metainfo["classes"] == ["background", name]
 
 
+@pytest.mark.parametrize(
+    ("rest", "stripe", "thin", "turned"),
+    [
+        ("background", "north_crack", [1], True),
+        ("uncracked", "crack", [1], True),
+        ("NoCrack", "Crack", [1], True),
+        ("non-crack", "Vertical crack", [1], False),
+        ("background", "column", [], False),
+    ],
+)
+def test_class_names_choose_the_centre_line_loss_and_the_turning(own, run_cli, tmp_path, rest, stripe, thin, turned):
+    run_cli(*own, "--class", f"{rest}=0", f"{stripe}=255")
+    config = load_config(str(tmp_path / "own.py"))
+    assert config.model.decode_head.thin_classes == thin
+    assert any(step.type == "RandomRotate" for step in config.train_pipeline) == turned
+    assert any("vertical" in step.get("direction", ()) for step in config.train_pipeline) == turned
+
+
 @pytest.mark.parametrize("with_depth", [False, True])
 def test_the_config_trains_tests_and_inspects(own, run_cli, capsys, tmp_path, with_depth):
     depth = ["--depth", tmp_path / "depth", "--depth-unit", "mm"] if with_depth else []
