@@ -13,8 +13,7 @@ from mmseg_shm.engine.torch_versions import can_export_onnx
 SMALL_SWIN = {
     "model.backbone": dict(embed_dims=16, depths=[2, 2, 2, 2], num_heads=[1, 2, 4, 8]),
     "model.decode_head": dict(in_channels=[16, 32, 64, 128], feat_channels=64, num_decoder_layers=2, num_queries=20),
-    "train_cfg.max_iters": 2,
-    "train_cfg.val_begin": 3,
+    "train_cfg.val_begin": 5,
 }
 
 
@@ -23,13 +22,11 @@ SMALL_SWIN = {
 def test_the_onnx_file_equals_torch_at_any_size_and_needs_no_torch(
     quick_config, trained, run_cli, run_program, tokaido_root, tmp_path, head
 ):
-    if head == "MTINetHead":
-        checkpoint = trained("mti-net_hr18s_8xb2-160k_tokaido-all-540x960").checkpoint
-    else:
+    config = "mti-net_hr18s_8xb2-160k_tokaido-all-540x960"
+    if head != "MTINetHead":
         options = {**SMALL_SWIN, "model.decode_head.type": head}
         config = quick_config("maskformer_swin-t_8xb2-160k_tokaido-both-540x960", **options)
-        run_cli("train", config, "--work-dir", tmp_path / "run")
-        checkpoint = tmp_path / "run/iter_2.pth"
+    checkpoint = trained(config).checkpoint
     run_cli("export", checkpoint, "--out", tmp_path / "model.onnx")
     networks = OnnxNetwork(tmp_path / "model.onnx"), TorchNetwork(checkpoint, "cpu")
     assert networks[0].card == networks[1].card
