@@ -1,8 +1,11 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
-INSTALLED := .venv/.installed
+# Named after the version, so that an environment of another Python never counts as installed.
+INSTALLED := .venv/.installed-$(VERSION)
+IS_RIGHT_PYTHON := -c 'import sys; sys.exit("%d.%d" % sys.version_info[:2] != "$(VERSION)")' 2> /dev/null
 
-.PHONY: demo test lint install test-stacks benchmark
+.PHONY: demo test lint install benchmark
 
 demo: $(INSTALLED)
 	$(BIN)/mmseg-shm demo
@@ -17,18 +20,16 @@ lint: $(INSTALLED)
 
 install: $(INSTALLED)
 
-test-stacks:
-	PYTHON=$(PYTHON) tools/other_stacks.sh
-
 benchmark: $(INSTALLED)
 	$(BIN)/python tools/benchmarks/side_by_side.py
 	$(BIN)/python tools/benchmarks/commands.py
 
 # mmengine requires the OpenCV build that needs libGL, which servers lack.
 # The headless build has the same files, so it is laid over it.
-$(INSTALLED): requirements.txt pyproject.toml compat/mmcv/_ext.py
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "The pinned packages need Python 3.11 or later: make PYTHON=python3.11")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+$(INSTALLED): .python-version requirements.txt pyproject.toml compat/mmcv/_ext.py
+	@$(BIN)/python $(IS_RIGHT_PYTHON) || $(PYTHON) $(IS_RIGHT_PYTHON) || \
+	  { echo "Install Python $(VERSION) as python$(VERSION), or name it: make PYTHON=/path/to/python" >&2; exit 1; }
+	@{ test -x $(BIN)/pip && $(BIN)/python $(IS_RIGHT_PYTHON); } || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
 	$(BIN)/pip install --quiet --no-deps --force-reinstall --constraint requirements.txt opencv-python-headless
 	touch $@

@@ -37,7 +37,7 @@ def find_config(name: str) -> Path:
     raise InputError(f"There is no config {name}. {remedy}")
 
 
-def load_config(name: str, options: Mapping[str, Any] | None = None, data_root: Path | None = None) -> "Config":
+def load_config(name: str, options: Mapping[str, Any] | None = None, data_root: Path | None = None) -> Config:
     from mmengine import Config, init_default_scope
 
     path = find_config(name)
@@ -60,7 +60,7 @@ def load_config(name: str, options: Mapping[str, Any] | None = None, data_root: 
     return config
 
 
-def _check_takes_effect(key: str, config: "Config") -> None:
+def _check_takes_effect(key: str, config: Config) -> None:
     """A config's own variables have done their work by the time that it is read."""
     from mmengine.runner import Runner
 

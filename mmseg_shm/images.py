@@ -1,6 +1,7 @@
 """Finding, reading, resizing and writing image files. Arrays of photos are BGR, as in mmseg."""
 
 import os
+import threading
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,8 +18,28 @@ from mmseg_shm.layers import DEPTH, UNLABELLED, Colour, Layer
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
 MAX_MEGAPIXELS = 300
 UNLABELLED_COLOUR = (255, 255, 255)
-# Pillow would warn from 89 MP, and aerial cameras have 100. It refuses at twice this setting.
-Image.MAX_IMAGE_PIXELS = MAX_MEGAPIXELS * 10**6
+
+
+class _WithoutPillowsLimit:
+    """Lifts Pillow's global limit while any of our threads has an image open. Aerial photos are above it."""
+
+    def __init__(self) -> None:
+        self.lock, self.open_images = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.open_images:
+                self.programs_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+            self.open_images += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.open_images -= 1
+            if not self.open_images:
+                Image.MAX_IMAGE_PIXELS = self.programs_limit
+
+
+_without_pillows_limit = _WithoutPillowsLimit()
 
 
 def find_images(folder: Path, skip: Sequence[Path] = (), suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> list[Path]:
@@ -55,14 +76,11 @@ def output_names(paths: Sequence[Path], root: Path) -> list[str]:
 @contextmanager
 def open_image(path: Path) -> Iterator[Image.Image]:
     """Open with Pillow. A file that is missing, too large or fails to decode in the block is named."""
-    too_large = InputError(f"{path} has more than {MAX_MEGAPIXELS} megapixels. Cut it into parts.")
     try:
-        with Image.open(path) as image:
+        with _without_pillows_limit, Image.open(path) as image:
             if image.width * image.height > MAX_MEGAPIXELS * 10**6:
-                raise too_large
+                raise InputError(f"{path} has more than {MAX_MEGAPIXELS} megapixels. Cut it into parts.")
             yield image
-    except Image.DecompressionBombError as error:
-        raise too_large from error
     except FileNotFoundError as error:
         raise InputError(f"{path} is missing. Restore it or check the path.") from error
     except (OSError, SyntaxError) as error:

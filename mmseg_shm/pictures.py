@@ -93,7 +93,7 @@ def comparison(photo: np.ndarray, layers: Sequence[Layer], columns: Mapping[str,
     """A row for each layer and for depth: the photo, then each titled column. The last column sets the depth range."""
 
     def row(panels: Sequence[np.ndarray]) -> np.ndarray:
-        return side_by_side(list(map(with_title, (photo, *panels), ("photo", *columns))))
+        return side_by_side(list(map(with_title, (photo, *panels), ("photo", *columns), strict=True)))
 
     unlabelled = [("unlabelled", UNLABELLED_COLOUR)] * (len(columns) > 1)
     rows = [

@@ -36,7 +36,7 @@ def blended_pieces(
         predict: Gives new scores (..., height, width) for a window.
         convert: Turns an array into the kind of thing that ``predict`` returns.
     """
-    row_spans, column_spans = map(tile_spans, size, tile, overlap)
+    row_spans, column_spans = map(tile_spans, size, tile, overlap, strict=True)
     tall, wide = overlap
     down, across = (convert((np.arange(count, dtype=np.float32) + 0.5) / max(count, 1)) for count in overlap)
     from_above: dict[int, Any] = {}

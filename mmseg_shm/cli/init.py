@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
     print(f"Wrote {args.out}. Next: mmseg-shm train {shlex.quote(str(args.out))}")
 
 
-def _folders(args: argparse.Namespace) -> dict[str, "Folders"]:
+def _folders(args: argparse.Namespace) -> dict[str, Folders]:
     from mmseg_shm.datasets.labels import voc
     from mmseg_shm.datasets.pairing import Folders
 
@@ -76,7 +76,7 @@ def _folders(args: argparse.Namespace) -> dict[str, "Folders"]:
     return folders | {split: whole._replace(listed=path) for split, path in lists.items()}
 
 
-def _print_survey(data: "Survey", val_share: float, metres: float | None) -> None:
+def _print_survey(data: Survey, val_share: float, metres: float | None) -> None:
     from mmseg_shm.datasets.labels.masks import describe
 
     notes = [", ".join(f"{len(pairs)} {split}" for split, pairs in data.pairs.items())]

@@ -84,11 +84,11 @@ def cfg_options(args: argparse.Namespace) -> dict[str, Any]:
     return dict(parsed.options)
 
 
-def config_from(args: argparse.Namespace) -> "Config":
+def config_from(args: argparse.Namespace) -> Config:
     return load_config(args.config, cfg_options(args), args.data_root)
 
 
-def run_config_from(args: argparse.Namespace) -> "Config":
+def run_config_from(args: argparse.Namespace) -> Config:
     config = config_from(args)
     config.launcher = args.launcher
     config.work_dir = args.work_dir or config.get("work_dir") or f"work_dirs/{Path(config.filename).stem}"

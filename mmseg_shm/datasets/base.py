@@ -61,7 +61,7 @@ class LayeredDataset(BaseDataset):
         info = self.get_data_info(idx)
         try:
             return self.pipeline(info)
-        except (AssertionError, OSError, cv2.error):
+        except AssertionError, OSError, cv2.error:
             # mmseg's inferencer insists on mmcv's loader, whose errors do not explain a bad photo.
             read_photo(Path(info["img_path"]))
             raise

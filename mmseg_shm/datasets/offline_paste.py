@@ -99,7 +99,10 @@ class OfflinePaste:
             samples = (self.dataset[draw.source], self.dataset[draw.target], pasted)
             panels = [resize_photo(sample["img"], SHEET_PANEL) for sample in samples]
             panels.append(overlay(panels[-1], resize_labels(pasted[draw.pools.field], SHEET_PANEL), layer))
-            row = side_by_side(list(map(with_title, panels, ("source", "target", "pasted", "labels (white: none)"))))
+            titles = ("source", "target", "pasted", "labels (white: none)")
+            row = side_by_side(list(map(with_title, panels, titles, strict=True)))
+                list(map(with_title, panels, ("source", "target", "pasted", "labels (white: none)"), strict=True))
+            )
             rows.append(
                 with_legend(row, layer) if len(self.layers) > 1 or number + 1 == min(count, SHEET_ROWS) else row
             )

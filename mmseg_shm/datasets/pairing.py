@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from mmseg_shm.datasets.labels.coco import read_coco
 from mmseg_shm.datasets.labels.drawings import Drawing
@@ -12,8 +12,6 @@ from mmseg_shm.datasets.labels.labelme import is_labelme
 from mmseg_shm.datasets.labels.voc import read_lines
 from mmseg_shm.errors import InputError, check_choice
 from mmseg_shm.images import IMAGE_SUFFIXES, find_files, find_images, output_names, shown_size
-
-Entry = TypeVar("Entry")
 
 MASK_ENDINGS = tuple(
     joint + word for word in ("lab", "label", "labels", "mask", "gt", "seg", "segmentation") for joint in "_-."
@@ -47,7 +45,7 @@ def _stem_key(path: PurePath) -> str:
     return _key(path.parent / path.stem)
 
 
-class NameIndex(Generic[Entry]):
+class NameIndex[Entry]:
     """Finds what has a photo's relative path, with any suffix, in any letter case, and with any of ``endings``."""
 
     def __init__(self, entries: Iterable[tuple[PurePath, Entry]], origin: Path, endings: Sequence[str] = ()) -> None:

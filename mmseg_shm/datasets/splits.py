@@ -3,11 +3,8 @@
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from mmseg_shm.errors import InputError, check_choice
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,7 @@ class Split:
     def is_test(self) -> bool:
         return self.name == "test"
 
-    def select(self, items: Sequence[Item], group_of: Callable[[Item], str]) -> list[Item]:
+    def select[Item](self, items: Sequence[Item], group_of: Callable[[Item], str]) -> list[Item]:
         """This side's items, in order. The items of a group stay together."""
         if self.name not in ("train", "val"):
             return list(items)

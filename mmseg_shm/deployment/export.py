@@ -15,7 +15,6 @@ from torch import nn
 from mmseg_shm.datasets.synthetic.concrete_wall import render_concrete_wall
 from mmseg_shm.deployment.onnx_network import CARD_KEY, CARD_VERSION, INPUT, OUTPUT, OnnxNetwork
 from mmseg_shm.deployment.torch_network import TorchNetwork
-from mmseg_shm.engine.torch_versions import can_export_onnx
 from mmseg_shm.errors import InputError
 from mmseg_shm.files import atomic_path
 
@@ -32,8 +31,6 @@ def export_slim(network: TorchNetwork, out: Path) -> None:
 
 def export_onnx(network: TorchNetwork, out: Path) -> float:
     """Returns the largest difference from torch's scores, relative to their range. Past TOLERANCE, nothing is kept."""
-    if not can_export_onnx():
-        raise InputError(f"torch {torch.__version__} cannot write {out}. Export it with torch 2.5 or later.")
     photos = [_test_photo(size) for size in CHECKED_SIZES]
     expected = list(map(network.scores, photos))
     graph = _trace(network)

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from mmengine import ConfigDict, init_default_scope
+from mmengine import ConfigDict, DefaultScope
 from mmengine.device import get_device
 from mmengine.model import revert_sync_batchnorm
 from mmseg.registry import MODELS
 from torch import Tensor, nn
 
-import mmseg_shm.plugin  # noqa: F401
+import mmseg_shm.engine.bridges
+import mmseg_shm.models  # noqa: F401
 from mmseg_shm.engine.checkpoints import read_checkpoint
 from mmseg_shm.engine.stored_config import parse_stored_config
 from mmseg_shm.errors import InputError
@@ -37,9 +38,9 @@ class TorchNetwork(nn.Module):
             scene_side=next(_shrunk_sides(config.get("test_dataloader")), None),
             trained_shrunk=any(_shrunk_sides(config.get("train_dataloader"))),
         )
-        init_default_scope("mmseg")
         try:
-            self.model = revert_sync_batchnorm(MODELS.build(config.model))
+            with DefaultScope.overwrite_default_scope("mmseg"):
+                self.model = revert_sync_batchnorm(MODELS.build(config.model))
             self.model.load_state_dict(saved["state_dict"])
         except (AttributeError, KeyError, RuntimeError, TypeError) as error:
             raise InputError(
@@ -53,9 +54,8 @@ class TorchNetwork(nn.Module):
     def forward(self, photo: Tensor) -> Tensor:
         preprocessor = self.model.data_preprocessor
         inputs = photo[None].permute(0, 3, 1, 2).float()
-        # The onedl fork keeps this setting under mmengine's name.
-        wants_rgb = any(getattr(preprocessor, name, False) for name in ("channel_conversion", "_channel_conversion"))
-        inputs = inputs if wants_rgb else inputs.flip(1)
+        if not getattr(preprocessor, "channel_conversion", False):
+            inputs = inputs.flip(1)
         if hasattr(preprocessor, "mean"):
             inputs = (inputs - preprocessor.mean) / preprocessor.std
         return scores_of(self.model, inputs)[0]

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 from mmengine.logging import HistoryBuffer
-from mmengine.runner import CheckpointLoader
 
 from mmseg_shm.engine.stored_config import is_safe_to_execute
-from mmseg_shm.engine.torch_versions import load_allowing
 from mmseg_shm.errors import InputError
 from mmseg_shm.weights.sources import local_file
 
@@ -50,9 +48,12 @@ def check_exists(path: Path) -> None:
 
 def read_checkpoint(path: Path, map_location: Any = "cpu") -> dict[str, Any]:
     check_exists(path)
+    # On leaving, torch forgets all that the block allowed, also what the program had allowed before.
+    allowed_before = torch.serialization.get_safe_globals()
     try:
-        checkpoint = load_allowing(path, _allowed_globals(), map_location)
-    except (MemoryError, PermissionError, torch.cuda.OutOfMemoryError):
+        with torch.serialization.safe_globals([one for one in _allowed_globals() if one not in allowed_before]):
+            checkpoint = torch.load(path, map_location=map_location, weights_only=True)
+    except MemoryError, PermissionError, torch.cuda.OutOfMemoryError:
         raise
     except Exception as error:  # Unpickling arbitrary bytes can raise nearly anything.
         raise InputError(
@@ -67,7 +68,7 @@ def read_checkpoint(path: Path, map_location: Any = "cpu") -> dict[str, Any]:
 
 
 def load_from_weights_only(filename: str, map_location: Any = None) -> dict[str, Any]:
-    """mmengine's loader for paths and URLs. Its own fails on its own files since torch 2.6."""
+    """A loader of paths and URLs for mmengine's ``CheckpointLoader``."""
     is_url = filename.startswith(("http://", "https://"))
     checkpoint = read_checkpoint(local_file(filename) if is_url else Path(filename).expanduser(), map_location)
     # Runner.resume and MMSegInferencer execute these texts, so they must be plain data.
@@ -76,6 +77,3 @@ def load_from_weights_only(filename: str, map_location: Any = None) -> dict[str,
         if key in holder and not is_safe_to_execute(holder[key]):
             del holder[key]
     return checkpoint
-
-
-CheckpointLoader.register_scheme(["", "http://", "https://"], load_from_weights_only, force=True)

@@ -12,7 +12,6 @@ from mmseg.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS, OPTIMIZER
 from torch import nn
 from torch.nn.modules.batchnorm import _NormBase
 
-from mmseg_shm.engine.torch_versions import has_bfloat16, has_fused_optimisers
 from mmseg_shm.errors import InputError
 
 # Above the 16 or so halvings that float16's loss scale may need when training starts.
@@ -69,6 +68,13 @@ class BFloat16OptimWrapper(SkippingOptimWrapper):
             yield
 
 
+def has_bfloat16() -> bool:
+    """In hardware. Emulated bfloat16 is slower than float32."""
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
 def _with_our_wrapper(settings: dict) -> dict:
     """``AmpOptimWrapper`` becomes the fastest mixed precision that the hardware has, unless it names a dtype."""
     if settings["type"] not in ("OptimWrapper", "AmpOptimWrapper"):
@@ -108,8 +114,6 @@ class SHMOptimWrapperConstructor:
     def __call__(self, model: nn.Module) -> OptimWrapper:
         wrapper_cfg = _with_our_wrapper(dict(self.wrapper_cfg))
         optimizer_cfg = dict(wrapper_cfg.pop("optimizer"))
-        if not has_fused_optimisers():
-            optimizer_cfg.pop("fused", None)
         groups = [
             {
                 "params": parameters,

@@ -13,6 +13,7 @@ from mmengine.runner import Runner
 from mmseg.registry import RUNNERS
 from torch import nn
 
+from mmseg_shm.engine.bridges import loading_weights_only
 from mmseg_shm.engine.work_folder import newest_checkpoint, remove_half_written, set_aside_checkpoints
 from mmseg_shm.errors import InputError
 from mmseg_shm.files import atomic_path
@@ -52,7 +53,12 @@ class SHMRunner(Runner):
     def _init_model_weights(self) -> None:
         # A resumed run replaces every weight, so it should not wait for a download.
         if not (self._resume and newest_checkpoint(Path(self.work_dir))):
-            super()._init_model_weights()
+            with loading_weights_only():
+                super()._init_model_weights()
+
+    def load_checkpoint(self, *args: Any, **kwargs: Any) -> dict:
+        with loading_weights_only():
+            return super().load_checkpoint(*args, **kwargs)
 
     def load_or_resume(self) -> None:
         """``--resume`` prefers this work folder, wherever it was when its checkpoints were written."""

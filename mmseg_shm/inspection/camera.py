@@ -32,7 +32,7 @@ class Camera(NamedTuple):
             return self.focal_mm / self.sensor_mm * max(size)
         return self.full_frame_focal_mm and self.full_frame_focal_mm / FULL_FRAME_DIAGONAL_MM * math.hypot(*size)
 
-    def with_lens(self, focal_mm: float | None, sensor_mm: float | None) -> "Camera":
+    def with_lens(self, focal_mm: float | None, sensor_mm: float | None) -> Camera:
         """Given values replace the tags."""
         return self._replace(
             focal_mm=focal_mm or self.focal_mm,
@@ -70,7 +70,7 @@ def _number(tag: Any) -> float | None:
     """Cameras write 0 or 0/0 for "unknown"."""
     try:
         return float(tag) if 0 < float(tag) < math.inf else None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 

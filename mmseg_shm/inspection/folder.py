@@ -44,7 +44,7 @@ def list_photos(given: Path, others: Sequence[Path], beside_masks: bool = False)
     paths = without_masks(paths) if beside_masks else paths
     # A name that is not UTF-8 could not be written into a page or a spreadsheet.
     shown = (os.fsencode(path.relative_to(root).as_posix()).decode(errors="backslashreplace") for path in paths)
-    return list(map(Photo, output_names(paths, root), shown, paths)), root
+    return list(map(Photo, output_names(paths, root), shown, paths, strict=True)), root
 
 
 def depth_files(folder: Path, unit: str, photos: Sequence[Photo], root: Path) -> dict[Photo, DepthFile]:

@@ -120,7 +120,7 @@ class ResultsFolder:
     def _receipt(self, key: str) -> dict[str, Any]:
         try:
             return json.loads((self.receipts / f"{key}.json").read_bytes())
-        except (FileNotFoundError, NotADirectoryError, ValueError):
+        except FileNotFoundError, NotADirectoryError, ValueError:
             return {}
 
     def _write_receipt(self, key: str, editable: Sequence[Path], **entries: Any) -> dict[str, Any]:

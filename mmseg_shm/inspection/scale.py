@@ -14,7 +14,7 @@ SLOPE_BASELINE = 0.01  # Of the photo's longer side.
 
 
 class Scale(Protocol):
-    def surface_at(self, points: np.ndarray) -> "Surface | None": ...
+    def surface_at(self, points: np.ndarray) -> Surface | None: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +68,7 @@ class Plane(Surface):
     """On a plane, 1 / depth is linear in a pixel's ray: ``ray @ normal``."""
 
     normal: np.ndarray
-    scale: "DepthScale"
+    scale: DepthScale
     farthest: float
 
     def positions(self, points: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ def _from_hub(name: str) -> Path:
     preferred, older = FILES_IN_REPOSITORY
     try:
         return Path(hf_hub_download(name, preferred))
-    except (EntryNotFoundError, LocalEntryNotFoundError):
+    except EntryNotFoundError, LocalEntryNotFoundError:
         return Path(hf_hub_download(name, older))
 
 

@@ -8,7 +8,6 @@ from PIL import Image
 from mmseg_shm import Inspector
 from mmseg_shm.deployment.onnx_network import OnnxNetwork
 from mmseg_shm.deployment.torch_network import TorchNetwork
-from mmseg_shm.engine.torch_versions import can_export_onnx
 
 SMALL_SWIN = {
     "model.backbone": dict(embed_dims=16, depths=[2, 2, 2, 2], num_heads=[1, 2, 4, 8]),
@@ -18,7 +17,6 @@ SMALL_SWIN = {
 
 
 @pytest.mark.parametrize("head", ["SHMMaskFormerHead", "RefinedMaskFormerHead", "MTINetHead"])
-@pytest.mark.skipif(not can_export_onnx(), reason="this torch cannot export")
 def test_the_onnx_file_equals_torch_at_any_size_and_needs_no_torch(
     quick_config, trained, run_cli, run_program, tokaido_root, tmp_path, head
 ):
@@ -44,7 +42,6 @@ def test_the_onnx_file_equals_torch_at_any_size_and_needs_no_torch(
     assert (mask == Inspector(checkpoint)(photo).maps["component"]).mean() > 0.999
 
 
-@pytest.mark.skipif(not can_export_onnx(), reason="this torch cannot export")
 def test_a_graph_that_differs_from_torch_is_not_kept(trained, cli_error, tmp_path, monkeypatch):
     forward = TorchNetwork.forward
     monkeypatch.setattr(TorchNetwork, "forward", lambda self, photo: forward(self, photo) * int(photo.shape[0]))

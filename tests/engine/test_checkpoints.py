@@ -8,6 +8,7 @@ from mmengine.runner import CheckpointLoader
 
 from mmseg_shm import Inspector
 from mmseg_shm.configs import load_config, shipped_configs
+from mmseg_shm.engine.bridges import loading_weights_only
 from mmseg_shm.engine.stored_config import parse_stored_config
 from mmseg_shm.errors import InputError
 
@@ -31,7 +32,7 @@ def test_mmengines_own_checkpoint_loads_with_its_history(trained):
 def test_a_pickle_that_calls_anything_else_is_refused(tmp_path):
     for payload in (Calls(os.mkdir, str(tmp_path / "ran")), Calls(getattr, HistoryBuffer, "__init__")):
         torch.save({"state_dict": {}, "extra": payload}, tmp_path / "bad.pth")
-        with pytest.raises(InputError, match=r"bad\.pth .* could run code"):
+        with pytest.raises(InputError, match=r"bad\.pth .* could run code"), loading_weights_only():
             CheckpointLoader.load_checkpoint(str(tmp_path / "bad.pth"))
     assert not (tmp_path / "ran").exists()
 

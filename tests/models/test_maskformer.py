@@ -83,7 +83,6 @@ def test_matching_is_optimal_not_greedy_and_survives_nan():
     assert (matches.classes.tolist(), matches.queries.tolist()) == ([0, 2], [[1], [0]])
 
 
-@pytest.mark.skipif(torch.__version__ < "2.2", reason="this torch has no float16 on a CPU")
 def test_confident_float16_masks_have_a_finite_loss(tiny_model, make_batch, blocky_labels):
     model = tiny_model()
     head, batch = model.decode_head, model.data_preprocessor(make_batch([blocky_labels([0, 1], 64, 64)]), True)

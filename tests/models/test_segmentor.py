@@ -13,7 +13,6 @@ from mmseg.registry import MODELS
 from mmseg.structures import SegDataSample
 
 from mmseg_shm.configs import load_config
-from mmseg_shm.engine.torch_versions import can_export_onnx
 from mmseg_shm.models.maskformer.head import Queries
 
 
@@ -85,7 +84,6 @@ def test_flipped_and_zoomed_views_return_to_the_photos_pixels_and_distances(tiny
 
 
 @pytest.mark.filterwarnings("ignore")  # The tracer warns of every size that it fixes.
-@pytest.mark.skipif(not can_export_onnx(), reason="this torch cannot export")
 def test_an_onnx_graph_is_right_at_its_own_size_and_refuses_others(tiny_model, tmp_path):
     model, photo, path = tiny_model().eval(), torch.randn(1, 3, 64, 96), str(tmp_path / "model.onnx")
     free_size = {"photo": {2: "height", 3: "width"}}

@@ -9,6 +9,8 @@ import torch
 from mmengine import Config
 from mmseg.registry import MODELS
 
+from mmseg_shm.models.dense import OneDNNLinear
+
 STOCK_CONFIG = "maskformer/maskformer_swin-t_upernet_8xb2-160k_ade20k-512x512.py"
 CLASSES = 5
 
@@ -46,20 +48,35 @@ def models():
     return stock, ours
 
 
-def test_loss_and_gradients_equal_stock(models, make_batch, blocky_labels):
-    labels = [blocky_labels([0, 1, 4], 96, 128), blocky_labels([2, 3], 96, 128)]
-    losses, gradients = [], []
-    for model in models:
-        model.train().zero_grad()
-        losses.append(model(**model.data_preprocessor(make_batch(labels), True), mode="loss"))
-        model.parse_losses(losses[-1])[0].backward()
-        gradients.append({name: parameter.grad for name, parameter in model.named_parameters()})
+def losses_and_gradients(model, batch):
+    model.train().zero_grad()
+    losses = model(**model.data_preprocessor(batch, True), mode="loss")
+    model.parse_losses(losses)[0].backward()
+    return losses, {name: parameter.grad for name, parameter in model.named_parameters()}
 
-    assert losses[1].keys() == losses[0].keys()
-    for name, expected in losses[0].items():
-        assert losses[1][name].item() == pytest.approx(expected.item(), abs=1e-4), name
-    for name, expected in gradients[0].items():
-        assert (gradients[1][name] - expected).abs().max() <= 1e-4 * max(1, expected.abs().max()), name
+
+def test_loss_and_gradients_equal_stock(models, make_batch, blocky_labels, monkeypatch):
+    """Gradients are compared in float64. In float32, a ReLU's input of 1e-7 takes the sign that rounding gives it."""
+    labels = [blocky_labels([0, 1, 4], 96, 128), blocky_labels([2, 3], 96, 128)]
+    stock, ours = (losses_and_gradients(model, make_batch(labels))[0] for model in models)
+    torch.testing.assert_close(ours, stock, atol=1e-4, rtol=0)
+
+    monkeypatch.setattr(torch.Tensor, "float", torch.Tensor.double)  # Both losses cast their inputs.
+    stock, ours = (losses_and_gradients(copy.deepcopy(model).double(), make_batch(labels))[1] for model in models)
+    for name, expected in stock.items():
+        assert ours[name].dtype == torch.float64
+        assert (ours[name] - expected).abs().max() <= 1e-6 * max(1, expected.abs().max()), name
+
+
+@pytest.mark.parametrize("widths", [(24, 96), (96, 24)])
+def test_the_float32_linear_layer_has_torchs_gradients(widths):
+    stock, ours, inputs = torch.nn.Linear(*widths), OneDNNLinear(*widths), torch.randn(2, 50, widths[0])
+    ours.load_state_dict(stock.state_dict())
+    expected, actual = (
+        torch.autograd.grad(layer(inputs.requires_grad_()).sin().sum(), [inputs, *layer.parameters()])
+        for layer in (stock, ours)
+    )
+    torch.testing.assert_close(actual, expected, atol=1e-4, rtol=1e-4)
 
 
 def test_predicted_pixels_equal_stock(models, make_batch):

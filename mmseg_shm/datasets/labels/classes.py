@@ -63,7 +63,7 @@ class NamedValues:
             layers.append(Layer(word, [names[0], name], [palette[0], colour]))
         return layers
 
-    def without(self, names: Sequence[str]) -> "NamedValues":
+    def without(self, names: Sequence[str]) -> NamedValues:
         return replace(self, classes={name: values for name, values in self.classes.items() if name not in names})
 
 

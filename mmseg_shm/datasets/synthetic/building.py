@@ -58,7 +58,7 @@ class Building:
     bays_per_balcony: int
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Building":
+    def random(cls, rng: np.random.Generator) -> Building:
         """Storeys and windows vary little, as in real towns, so that their size tells the distance."""
         return cls(
             bays=(int(rng.integers(4, 8)), int(rng.integers(2, 4))),

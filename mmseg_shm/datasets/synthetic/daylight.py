@@ -30,7 +30,7 @@ class Daylight:
     shift: float
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Daylight":
+    def random(cls, rng: np.random.Generator) -> Daylight:
         azimuth, elevation = rng.uniform(0, 2 * np.pi), np.radians(rng.uniform(20, 62))
         level = np.cos(elevation)
         return cls(

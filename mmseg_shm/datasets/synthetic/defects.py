@@ -43,7 +43,7 @@ class Crack:
     width: float
 
     @classmethod
-    def random(cls, rng: np.random.Generator, host: Face) -> "Crack":
+    def random(cls, rng: np.random.Generator, host: Face) -> Crack:
         """Most cracks cross their member, as bending makes them do; the others follow it."""
         across = int(np.argmin(host.size))
         course = across if rng.random() < 0.7 else 1 - across
@@ -59,7 +59,7 @@ class Crack:
         return cls(host, path, course, rng.uniform(*CRACK_WIDTHS))
 
     @classmethod
-    def between(cls, rng: np.random.Generator, host: Face, ends: np.ndarray, width: float) -> "Crack":
+    def between(cls, rng: np.random.Generator, host: Face, ends: np.ndarray, width: float) -> Crack:
         """A ragged line that joins ``ends``, (2, 2) points in (u, v), and stays on its host."""
         extent = np.ptp(ends, axis=0)
         course = int(np.argmax(extent))
@@ -118,7 +118,7 @@ class Spall:
     substrate: Material | None = None  # what lies under paint or plaster
 
     @classmethod
-    def random(cls, rng: np.random.Generator, host: Face, *, exposes_rebar: bool, scale: float = 1.0) -> "Spall":
+    def random(cls, rng: np.random.Generator, host: Face, *, exposes_rebar: bool, scale: float = 1.0) -> Spall:
         """A ragged oval that lies wholly on its host, longer along the member, as its bars are."""
         course = int(np.argmax(host.size))
         breadth = scale * rng.uniform(0.35, 0.7)

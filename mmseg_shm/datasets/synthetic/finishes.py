@@ -33,7 +33,7 @@ class Finishes:
     panes: tuple[Material, ...]
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Finishes":
+    def random(cls, rng: np.random.Generator) -> Finishes:
         concrete = Concrete.random(rng)
 
         def painted(colour: Colour) -> Concrete:

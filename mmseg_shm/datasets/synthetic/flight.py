@@ -27,7 +27,7 @@ class Flight:
     phases: tuple[float, ...]  # of the four swings, in cycles
 
     @classmethod
-    def random(cls, rng: np.random.Generator, building: Building) -> "Flight":
+    def random(cls, rng: np.random.Generator, building: Building) -> Flight:
         return cls(building, rng.uniform(0.02, 0.12), tuple(rng.random(len(SWING_FRAMES))))
 
     def camera(self, frame: int, width: int) -> Camera:

@@ -28,7 +28,7 @@ class Surface:
     upright: np.ndarray  # True where v is the height above the ground
     footprint: np.ndarray  # metres of surface per pixel
 
-    def __getitem__(self, pixels: np.ndarray) -> "Surface":
+    def __getitem__(self, pixels: np.ndarray) -> Surface:
         return Surface(self.u[pixels], self.v[pixels], self.upright[pixels], self.footprint[pixels])
 
     def mottle(self, size: float, stretch: float = 1.0, shift: float = 0.0) -> np.ndarray:
@@ -74,7 +74,7 @@ class Concrete:
     shift: float
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Concrete":
+    def random(cls, rng: np.random.Generator) -> Concrete:
         grey, warmth = rng.uniform(0.34, 0.5), rng.uniform(0.0, 0.09)
         return cls(
             colour=(grey * (1 + warmth), grey, grey * (1 - 1.5 * warmth)),
@@ -125,7 +125,7 @@ class Terrain:
     shift: float
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Terrain":
+    def random(cls, rng: np.random.Generator) -> Terrain:
         dryness, grey, clay = rng.uniform(0, 1), rng.uniform(0.14, 0.26), rng.uniform(0.05, 0.4)
         return cls(
             grass=(0.05 + 0.1 * dryness, 0.11 + 0.04 * dryness, 0.025 + 0.015 * dryness),

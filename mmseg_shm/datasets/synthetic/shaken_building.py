@@ -30,7 +30,7 @@ class ShakenBuilding:
     daylight: Daylight
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "ShakenBuilding":
+    def random(cls, rng: np.random.Generator) -> ShakenBuilding:
         building, finishes = Building.random(rng), Finishes.random(rng)
         demand_at_ground = rng.uniform(0.3, 0.55)
         members = []

@@ -52,7 +52,7 @@ class Viaduct:
     bays_per_pole: int
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Viaduct":
+    def random(cls, rng: np.random.Generator) -> Viaduct:
         return cls(
             bay=rng.uniform(5.5, 8.0),
             row_offset=rng.uniform(2.6, 3.2),

@@ -94,7 +94,7 @@ class SHMMaskFormerHead(BaseModule):
     def forward(self, feats: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """The last stage's class logits (batch, queries, classes + 1) and mask logits (batch, queries, h, w)."""
         queries = self._query(feats, padding=None)
-        masks = map(self.pixel_decoder.masks, queries.pixels, queries.embeddings[-1])
+        masks = map(self.pixel_decoder.masks, queries.pixels, queries.embeddings[-1], strict=True)
         return queries.class_logits[-1], torch.stack(list(masks))
 
     def predict(
