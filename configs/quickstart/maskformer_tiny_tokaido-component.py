@@ -22,7 +22,7 @@ train_dataloader = dict(
     num_workers=0,
     dataset=dict(
         # So short a run cannot learn from the paper's jitter of 0.1 to 2.
-        copy_paste=dict(share=0.2, zoom=(0.8, 1.25), seam=4),
+        copy_paste=dict(share=0.2, zoom=(0.8, 1.25), target_zoom=(1, 1), seam=4),
         pipeline=[
             dict(type="RandomZoomCrop", crop_size=(160, 256), zoom=(0.9, 1.15)),
             dict(type="RandomFlip", prob=0.5),

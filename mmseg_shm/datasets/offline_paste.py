@@ -96,13 +96,12 @@ class OfflinePaste:
         for number in range(min(count, SHEET_ROWS)):
             draw, pasted = self._make(number)
             layer = self.layers[fields.index(draw.pools.field)]
-            samples = (self.dataset[draw.source], self.dataset[draw.target], pasted)
+            target = draw.source if draw.target is None else draw.target
+            samples = (self.dataset[draw.source], self.dataset[target], pasted)
             panels = [resize_photo(sample["img"], SHEET_PANEL) for sample in samples]
             panels.append(overlay(panels[-1], resize_labels(pasted[draw.pools.field], SHEET_PANEL), layer))
             titles = ("source", "target", "pasted", "labels (white: none)")
             row = side_by_side(list(map(with_title, panels, titles, strict=True)))
-                list(map(with_title, panels, ("source", "target", "pasted", "labels (white: none)"), strict=True))
-            )
             rows.append(
                 with_legend(row, layer) if len(self.layers) > 1 or number + 1 == min(count, SHEET_ROWS) else row
             )
@@ -111,4 +110,4 @@ class OfflinePaste:
     def _make(self, number: int) -> tuple[Draw, Sample]:
         rng = np.random.default_rng([self.seed, number])
         draw = self.transform.draw(rng)
-        return draw, self.transform.paste(self.dataset[draw.source], self.dataset[draw.target], draw.pools, rng)
+        return draw, self.transform.make(self.dataset, draw, rng)

@@ -65,7 +65,11 @@ class QuakeCityDataset(LayeredDataset):
 
         def file(task: str, name: str) -> LabelFile | DepthFile:
             path = folder / task / name
-            return DepthFile(path, DEPTH_STEP, NEAREST_DEPTH) if task == DEPTH else LabelFile(path, tables[task])
+            return (
+                DepthFile(path, DEPTH_STEP, NEAREST_DEPTH, FARTHEST_DEPTH)
+                if task == DEPTH
+                else LabelFile(path, tables[task])
+            )
 
         tasks = [] if self.split.is_test else self.tasks
         return [

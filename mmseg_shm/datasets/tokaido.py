@@ -99,7 +99,11 @@ class TokaidoDataset(LayeredDataset):
         if task not in entry.labels:
             return None
         path = self._path(entry.labels[task])
-        return DepthFile(path, DEPTH_STEP, NEAREST_DEPTH) if task == DEPTH else LabelFile(path, TABLES[task])
+        return (
+            DepthFile(path, DEPTH_STEP, NEAREST_DEPTH, FARTHEST_DEPTH)
+            if task == DEPTH
+            else LabelFile(path, TABLES[task])
+        )
 
     def _group(self, entry: Entry) -> str:
         name = PureWindowsPath(entry.photo).stem

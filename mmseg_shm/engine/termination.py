@@ -4,6 +4,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from mmengine.dist import is_distributed
@@ -18,7 +19,7 @@ class Termination:
     def __init__(self) -> None:
         self.requested = self.at_once = False
         # A vote on the CPU does not wait for the GPU.
-        self.group = torch.distributed.new_group(backend="gloo") if is_distributed() else None
+        self.group: Any = torch.distributed.new_group(backend="gloo") if is_distributed() else None
 
     @contextmanager
     def listening(self) -> Iterator[None]:

@@ -50,7 +50,7 @@ class Regions:
         left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
         self.origin = np.array([left - 1, top - 1], np.int32)
         self._mask = np.pad(mask[top : top + height, left : left + width], 1).view(np.uint8)
-        self._labels: np.ndarray = cv2.connectedComponents(self._mask)[1]
+        self._labels = np.asarray(cv2.connectedComponents(self._mask)[1], np.int32)
         self._flat = np.flatnonzero(self._mask.view(bool))
         self._areas = np.bincount(self._labels.ravel()[self._flat], minlength=1)
         self._min_area = min_area

@@ -14,11 +14,16 @@ METRES_PER_UNIT = {"mm": 0.001, "cm": 0.01, "m": 1.0}
 
 
 class DepthFile(NamedTuple):
-    """A one-channel image or ``.npy`` array in which metres = ``offset`` + ``step`` * value."""
+    """A one-channel image or ``.npy`` array in which metres = ``offset`` + ``step`` * value.
+
+    Attributes:
+        farthest: The greatest distance that the data set has, if it states one.
+    """
 
     path: Path
     step: float
     offset: float = 0.0
+    farthest: float | None = None
 
     def read(self) -> np.ndarray:
         """(height, width) float32 metres, with NO_DEPTH wherever nothing was measured.

@@ -31,16 +31,16 @@ class Pools(NamedTuple):
 class Draw(NamedTuple):
     pools: Pools
     source: int
-    target: int
+    target: int | None  # None leaves the source as it is.
 
 
 @TRANSFORMS.register_module()
 class GroupedCopyPaste(BaseTransform):
-    """Replaces a share of the samples by a random target with a random source's rare classes on top.
+    """Makes a sample of a random target with a random source's rare classes on top.
 
-    Source and target are each zoomed and flipped on their own. Use it as the ``copy_paste`` of a
-    ``CopyPasteDataset``, or in the pipeline of mmseg's ``MultiImageMixDataset``. Either way it draws from
-    the wrapped data set alone, and follows the run's seed.
+    Source and target are each zoomed and flipped on their own. As the ``copy_paste`` of a ``CopyPasteDataset``,
+    its samples are added to the set. mmseg's ``MultiImageMixDataset`` cannot grow, so there they take the place of
+    photos that are no sources. Either way it draws from the wrapped data set alone, and follows the run's seed.
 
     Reads ``mix_results``. Writes ``img``, ``img_shape`` and the ``seg_fields``.
 
@@ -50,6 +50,9 @@ class GroupedCopyPaste(BaseTransform):
         source_share: A photo is a source if a group covers more than this fraction of it, and a target
             otherwise. By default, the group's mean over all photos.
         zoom: The range of the large-scale jitter.
+        target_zoom: The target's range, if it differs. A shrunk target leaves part of the sample unlabelled.
+        unpasted: The share of the added samples that are a source photo as it is. With 1, nothing is pasted, and
+            the sources are only drawn more often.
         flip: The probability of a horizontal flip.
         seam: Unlabelled gaps within a group up to this many pixels wide move with it.
     """
@@ -62,13 +65,17 @@ class GroupedCopyPaste(BaseTransform):
         zoom: Sequence[float] = (0.1, 2.0),
         flip: float = 0.5,
         seam: int = 8,
+        target_zoom: Sequence[float] | None = None,
+        unpasted: float = 0.0,
     ) -> None:
         if not groups or any(isinstance(group, str) or not group for group in groups):
             raise InputError(f"groups is {groups}, but must hold lists of class names, like [['rail', 'sleeper']].")
-        if not 0 <= share <= 1:
-            raise InputError(f"The copy-paste share is {share}, but must be from 0 to 1.")
+        for name, value in (("share", share), ("unpasted", unpasted)):
+            if not 0 <= value <= 1:
+                raise InputError(f"Copy-paste's {name} is {value}, but must be from 0 to 1.")
         self.groups, self.share, self.source_share = groups, share, source_share
-        self.zoom, self.flip, self.seam = zoom, flip, seam
+        self.zoom, self.target_zoom = zoom, target_zoom or zoom
+        self.flip, self.seam, self.unpasted = flip, seam, unpasted
         self.pools: list[Pools] = []
         self._pending: Draw | None = None
 
@@ -105,7 +112,15 @@ class GroupedCopyPaste(BaseTransform):
 
     def draw(self, rng: np.random.Generator) -> Draw:
         pools = self.pools[rng.integers(len(self.pools))]
-        return Draw(pools, int(rng.choice(pools.sources)), int(rng.choice(pools.targets)))
+        source, target = int(rng.choice(pools.sources)), int(rng.choice(pools.targets))
+        if self.unpasted and rng.random() < self.unpasted:
+            return Draw(pools, source, None)
+        return Draw(pools, source, target)
+
+    def make(self, dataset: Any, draw: Draw, rng: np.random.Generator) -> Sample:
+        if draw.target is None:
+            return dataset[draw.source]
+        return self.paste(dataset[draw.source], dataset[draw.target], draw.pools, rng)
 
     def paste(self, source: Sample, target: Sample, pools: Pools, rng: np.random.Generator) -> Sample:
         """A new sample of the target's size.
@@ -116,8 +131,8 @@ class GroupedCopyPaste(BaseTransform):
         region = group_region(source[pools.field], pools.classes, self.seam)
         source = {**source, REGION: region, "seg_fields": [*source["seg_fields"], REGION]}
         # An enlarged source is cropped around a piece of the group, or it would often have nothing to give.
-        source = self._jitter(source, size, rng, keep=random_pixel(region.view(bool), rng))
-        pasted = self._jitter(target, size, rng)
+        source = self._jitter(source, self.zoom, size, rng, keep=random_pixel(region.view(bool), rng))
+        pasted = self._jitter(target, self.target_zoom, size, rng)
         where = (source[REGION] == 1).view(np.uint8)
         if DEPTH_FIELD in source:
             source[DEPTH_FIELD] = np.full(size, blank_value(DEPTH_FIELD))
@@ -131,21 +146,28 @@ class GroupedCopyPaste(BaseTransform):
             self.find_pools(dataset)
         rng = run_seeded_generator()
         self._pending = self.draw(rng) if rng.random() < self.share else None
-        return [self._pending.source, self._pending.target] if self._pending else []
+        if self._pending is None:
+            return []
+        return [index for index in (self._pending.source, self._pending.target) if index is not None]
 
     def transform(self, results: Sample) -> Sample:
         if "mix_results" not in results:
             raise InputError("GroupedCopyPaste needs other samples. Wrap the data set in a CopyPasteDataset.")
-        if self._pending is None:
+        if self._pending is None or any(results.get("sample_idx") in pools.sources for pools in self.pools):
             return results
-        source, target = results["mix_results"]
-        return self.paste(source, target, self._pending.pools, run_seeded_generator())
+        loaded = dict(zip((self._pending.source, self._pending.target), results["mix_results"], strict=False))
+        return self.make(loaded, self._pending, run_seeded_generator())
 
     def _jitter(
-        self, sample: Sample, size: Sequence[int], rng: np.random.Generator, keep: Sequence[int] | None = None
+        self,
+        sample: Sample,
+        zoom: Sequence[float],
+        size: Sequence[int],
+        rng: np.random.Generator,
+        keep: Sequence[int] | None = None,
     ) -> Sample:
         """Zoom, flip, and place at random on an unlabelled canvas of ``size``."""
-        sample = zoom_and_crop(sample, rng.uniform(self.zoom[0], self.zoom[1]), size, rng, keep)
+        sample = zoom_and_crop(sample, rng.uniform(zoom[0], zoom[1]), size, rng, keep)
         spare_rows, spare_columns = np.subtract(size, sample["img_shape"]).tolist()
         top, left = int(rng.integers(spare_rows + 1)), int(rng.integers(spare_columns + 1))
         flipped = rng.random() < self.flip

@@ -14,7 +14,7 @@ from mmseg.registry import TRANSFORMS
 from mmseg_shm.datasets.transforms.loading import DEPTH_FIELD
 from mmseg_shm.errors import InputError
 from mmseg_shm.images import resize_labels, resize_photo, scaled_size, value_counts
-from mmseg_shm.layers import UNLABELLED
+from mmseg_shm.layers import NO_DEPTH, UNLABELLED
 
 Sample = dict[str, Any]
 WHOLE = (slice(None), slice(None))
@@ -57,11 +57,16 @@ def _resampled(sample: Sample, window: tuple[slice, ...], size: Sequence[int]) -
 
 
 def _zoomed(sample: Sample, window: tuple[slice, ...], size: Sequence[int]) -> Sample:
-    """What looks twice as large is half as far away, so depth is divided by the zoom."""
+    """What looks twice as large is half as far away, so depth is divided by the zoom.
+
+    A distance that the scene cannot have counts as not measured.
+    """
     zoomed = _resampled(sample, window, size)
     zoom = size[1] / sample["img"][window].shape[1]
     if DEPTH_FIELD in sample.get("seg_fields", ()):
-        zoomed[DEPTH_FIELD] = zoomed[DEPTH_FIELD] / np.float32(zoom)
+        metres = zoomed[DEPTH_FIELD] / np.float32(zoom)
+        nearest, farthest = sample.get("depth_limits", (0, np.inf))
+        zoomed[DEPTH_FIELD] = np.where((nearest <= metres) & (metres <= farthest), metres, np.float32(NO_DEPTH))
     return {**zoomed, "zoom": zoom * sample.get("zoom", 1.0)}
 
 

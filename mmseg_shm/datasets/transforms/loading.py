@@ -25,7 +25,7 @@ class LoadLabels(BaseTransform):
     """Loads every layer, and depth in metres, at the photo's own size. One with no file is wholly unlabelled.
 
     Reads ``label_files`` and, if the photo is loaded, ``ori_shape``. Writes ``gt_seg_map``,
-    ``gt_seg_map_<layer>``, ``gt_depth_map`` and ``seg_fields``.
+    ``gt_seg_map_<layer>``, ``gt_depth_map``, ``seg_fields``, and ``depth_limits`` in metres.
     Does nothing to a sample with no labels, as at inference.
     """
 
@@ -38,6 +38,8 @@ class LoadLabels(BaseTransform):
                 check_same_aspect(file.path, loaded[field].shape, size, results.get("img_path"))
             results[field] = resize_labels(loaded[field], size) if file else np.full(size, blank_value(field))
             results["seg_fields"].append(field)
+        if depth := files.get(DEPTH_FIELD):
+            results["depth_limits"] = depth.offset, depth.farthest or float(loaded[DEPTH_FIELD].max())
         return results
 
 

@@ -14,7 +14,7 @@ from mmseg_shm.errors import InputError
 from mmseg_shm.layers import DEPTH, layer_fields
 from mmseg_shm.models.heads import ClassCounts, class_counts, input_size
 from mmseg_shm.models.mti.blocks import Aggregation, Distillation, FeaturePropagation, Residual, enlarge
-from mmseg_shm.models.mti.losses import depth_loss, label_loss
+from mmseg_shm.models.mti.losses import depth_loss, label_loss, relative_depth_loss, sampled
 
 FINEST_STRIDE = 4
 
@@ -30,6 +30,7 @@ class Scale(nn.Module):
         norm_cfg: dict,
         propagates: bool,
         distils: bool,
+        starts_as_identity: bool,
     ) -> None:
         super().__init__()
         self.refine = nn.ModuleList(
@@ -39,6 +40,15 @@ class Scale(nn.Module):
         self.predict = nn.ModuleList(nn.Conv2d(channels, count, 1) for count in outputs)
         self.propagate = FeaturePropagation(len(outputs), channels, norm_cfg) if propagates else None
         self.distil = Distillation(len(outputs), channels) if distils else nn.Identity()
+        # How much of each channel of its task features a task adds to the backbone's map.
+        self.openings = nn.Parameter(torch.zeros(len(outputs), channels, 1, 1)) if starts_as_identity else None
+
+    def for_aggregation(self, shared: Tensor, features: Sequence[Tensor]) -> list[Tensor]:
+        distilled = self.distil(features)
+        if self.openings is None:
+            return distilled
+        openings = self.openings.to(shared.dtype)
+        return [shared + opening * own for opening, own in zip(openings, distilled, strict=True)]
 
     def forward(self, shared: Tensor, propagated: Sequence[Tensor] | None) -> list[Tensor]:
         if propagated is None:
@@ -59,6 +69,11 @@ class MTINetHead(BaseModule):
         channels: Widths to project the backbone's maps to. The head's cost grows with their square.
         typical_depth: Metres. Depth is then learnt relative to it, which takes far fewer steps.
         loss_weights: ``{task: weight}`` for tasks whose weight is not 1.
+        start_as_identity: The interaction blocks add to the backbone's maps through weights that start at 0. In the
+            paper they replace those maps, so that pretrained features must first pass many untrained layers.
+        relative_depth: Divide the depth loss by the mean distance. In metres, it drowns the labels' loss.
+        initial_weight: Of the loss of each scale's initial predictions.
+        initial_at_label_size: False judges those predictions at their own size, which takes far less time.
     """
 
     align_corners = False
@@ -75,12 +90,18 @@ class MTINetHead(BaseModule):
         typical_depth: float | None = None,
         loss_weights: Mapping[str, float] | None = None,
         norm_cfg: dict | None = None,
+        start_as_identity: bool = False,
+        relative_depth: bool = False,
+        initial_weight: float = 1.0,
+        initial_at_label_size: bool = True,
     ) -> None:
         super().__init__()
         self.layers, self.depth, self.typical_depth = class_counts(num_classes), depth, typical_depth
         self.tasks = {**self.layers, DEPTH: 1} if depth else self.layers
         self.num_classes, self.out_channels = sum(self.layers.values()), sum(self.tasks.values())
-        self.loss_weights = dict(loss_weights or {})
+        self.loss_weights, self.initial_weight = dict(loss_weights or {}), initial_weight
+        self.initial_at_label_size = initial_at_label_size
+        self.depth_loss = relative_depth_loss if relative_depth else depth_loss
         if not self.tasks:
             raise InputError("MTINetHead has no task. Give it num_classes, or depth=True.")
         if unknown := self.loss_weights.keys() - self.tasks.keys():
@@ -95,10 +116,14 @@ class MTINetHead(BaseModule):
         coarser = [*widths[1:], 0] if propagation else [0] * len(widths)
         distils = distillation and len(outputs) > 1
         self.scales: Any = nn.ModuleList(
-            Scale(width, coarser[level], outputs, norm_cfg, propagation and level > 0, distils)
+            Scale(width, coarser[level], outputs, norm_cfg, propagation and level > 0, distils, start_as_identity)
             for level, width in enumerate(widths if initial_predictions else ())
         )
         self.aggregate = nn.ModuleList(Aggregation(widths, count, norm_cfg) for count in outputs)
+        # mmcv's initial weights are up to five times as large as torch's, which slows Adam behind a BatchNorm.
+        for module in self.modules():
+            if isinstance(module, nn.Conv2d):
+                module.reset_parameters()
 
     def init_weights(self) -> None:
         """Every module has initialised itself."""
@@ -118,18 +143,22 @@ class MTINetHead(BaseModule):
     ) -> dict[str, Tensor]:
         """``loss_<task>`` of the final outputs, and ``s<stride>.loss_<task>`` of the initial ones."""
         final, features = self._outputs(feats)
-        outputs = {"": final}
+        initial = {}
         for level, (scale, maps) in enumerate(zip(self.scales, features, strict=True)):
-            initial = [predict(own) for predict, own in zip(scale.predict, maps, strict=True)]
-            outputs[f"s{FINEST_STRIDE << level}."] = self._in_metres(initial)
+            outputs = [predict(own) for predict, own in zip(scale.predict, maps, strict=True)]
+            initial[FINEST_STRIDE << level] = self._in_metres(outputs)
 
         criteria: list[tuple[str, Any]] = [(field, label_loss) for field in layer_fields("gt_sem_seg", self.layers)]
-        criteria += [("gt_depth_map", depth_loss)] if self.depth else []
+        if self.depth:
+            criteria.append(("gt_depth_map", self.depth_loss))
         losses = {}
         for index, (task, (field, criterion)) in enumerate(zip(self.tasks, criteria, strict=True)):
             truth = torch.cat([getattr(sample, field).data for sample in samples])
-            for prefix, per_task in outputs.items():
-                losses[f"{prefix}loss_{task}"] = self.loss_weights.get(task, 1.0) * criterion(per_task[index], truth)
+            weight = self.loss_weights.get(task, 1.0)
+            losses[f"loss_{task}"] = weight * criterion(final[index], truth)
+            for stride, outputs in initial.items():
+                judged_by = truth if self.initial_at_label_size else sampled(truth, outputs[index].shape[-2:])
+                losses[f"s{stride}.loss_{task}"] = weight * self.initial_weight * criterion(outputs[index], judged_by)
         return losses
 
     def _outputs(self, feats: Sequence[Tensor]) -> tuple[list[Tensor], list[list[Tensor]]]:
@@ -141,8 +170,9 @@ class MTINetHead(BaseModule):
         for level in reversed(range(len(self.scales))):
             scale = self.scales[level]
             features.insert(0, scale(feats[level], propagated))
-            distilled[level] = scale.distil(features[0])
-            propagated = scale.propagate and scale.propagate(features[0])
+            distilled[level] = scale.for_aggregation(feats[level], features[0])
+            if scale.propagate:
+                propagated = scale.propagate(features[0])
         per_task = zip(*distilled, strict=True)
         final = [aggregate(maps) for aggregate, maps in zip(self.aggregate, per_task, strict=True)]
         return self._in_metres(final), features
