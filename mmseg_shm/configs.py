@@ -81,3 +81,9 @@ def inner_datasets(dataset: dict | None) -> Iterator[dict]:
         yield dataset
     for inner in wrapped:
         yield from inner_datasets(inner)
+
+
+def type_name(settings: Mapping[str, Any]) -> str:
+    """Of a registered name with or without its scope, or of the class that a pure Python config gives."""
+    given = settings.get("type", "")
+    return getattr(given, "__name__", str(given)).rpartition(".")[2]

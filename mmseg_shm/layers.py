@@ -13,22 +13,32 @@ UNLABELLED = 255
 DEFAULT_LAYER = "label"
 DEPTH = "depth"
 NO_DEPTH = 0.0  # In place of metres, where nothing was measured.
-NEAREST_PREDICTION = 0.001  # Metres, since less would read as that.
-BACKGROUND = "background"
+NEAREST_PREDICTION = 0.001  # The least depth that we predict, in metres: 0 means not measured.
+UNSETTLED = "unsettled"  # In place of a class's kind.
 
 Colour = tuple[int, int, int]
-# A class with this colour is background, and leaves the photo as it is.
+# A class with this colour leaves the photo as it is in an overlay.
 CLEAR = (0, 0, 0)
 
 
 @dataclass(frozen=True)
 class Layer:
-    """Named classes with their RGB colours. ``means`` names subsets of classes to average over."""
+    """Named classes with their RGB colours.
+
+    Attributes:
+        means: Named subsets of the classes, to average scores over.
+        kinds: What each class is, as ``mmseg_shm.kinds`` settles it.
+    """
 
     name: str
     classes: Sequence[str]
     palette: Sequence[Colour]
     means: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    kinds: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if not self.kinds:
+            object.__setattr__(self, "kinds", [UNSETTLED] * len(self.classes))
 
 
 def layer_fields(base: str, names: Iterable[str]) -> list[str]:
@@ -38,7 +48,15 @@ def layer_fields(base: str, names: Iterable[str]) -> list[str]:
 
 def task_fields(base: str, depth_field: str, tasks: Iterable[str]) -> list[str]:
     tasks = list(tasks)
-    return layer_fields(base, (task for task in tasks if task != DEPTH)) + [depth_field] * (DEPTH in tasks)
+    fields = layer_fields(base, (task for task in tasks if task != DEPTH))
+    if DEPTH in tasks:
+        fields.append(depth_field)
+    return fields
+
+
+def task_names(layers: Iterable[Layer], depth: bool) -> list[str]:
+    names = [layer.name for layer in layers]
+    return [*names, DEPTH] if depth else names
 
 
 def to_metainfo(layers: Sequence[Layer], depth: bool) -> dict[str, Any]:
@@ -49,6 +67,7 @@ def to_metainfo(layers: Sequence[Layer], depth: bool) -> dict[str, Any]:
             "classes": list(layer.classes),
             "palette": [list(colour) for colour in layer.palette],
             "means": {name: list(classes) for name, classes in layer.means.items()},
+            "kinds": list(layer.kinds),
         }
         for layer in layers
     ]
@@ -64,4 +83,4 @@ def layers_of(metainfo: Mapping[str, Any]) -> list[Layer]:
 
 
 def tasks_of(metainfo: Mapping[str, Any]) -> list[str]:
-    return [layer.name for layer in layers_of(metainfo)] + [DEPTH] * metainfo.get("depth", False)
+    return task_names(layers_of(metainfo), metainfo.get("depth", False))

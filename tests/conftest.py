@@ -3,6 +3,7 @@
 import functools
 import logging
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -21,9 +22,12 @@ from mmseg.structures import SegDataSample
 import mmseg_shm.plugin  # noqa: F401
 from mmseg_shm.cli.app import main
 from mmseg_shm.configs import load_config
-from mmseg_shm.datasets.synthetic.quakecity import write_quakecity
-from mmseg_shm.datasets.synthetic.tokaido import write_tokaido
 from mmseg_shm.engine.work_folder import newest_checkpoint
+from mmseg_shm.inference.opening import open_model
+from mmseg_shm.io.images import read_photo
+from mmseg_shm.synthetic.quakecity import write_quakecity
+from mmseg_shm.synthetic.tokaido import write_tokaido
+from mmseg_shm.weights.checkpoints import read_checkpoint
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -212,3 +216,57 @@ def trained(tmp_path_factory, quick_config, run_cli):
         return SimpleNamespace(config=config, work_dir=work_dir, checkpoint=newest_checkpoint(work_dir))
 
     return train
+
+
+@pytest.fixture(scope="session")
+def with_varied_answers(tmp_path_factory):
+    """A copy of a checkpoint that predicts several classes in each layer of a photo.
+
+    A few steps of training leave one class everywhere, and two such models agree whatever else is wrong.
+    """
+
+    @functools.cache
+    def copy(checkpoint, photo):
+        segmenter, pixels = open_model(checkpoint, "cpu"), read_photo(photo)
+        model = segmenter.network.graph.model
+        norms = [module for module in model.modules() if isinstance(module, torch.nn.BatchNorm2d)]
+        for norm in norms:  # Their statistics are still the initial ones.
+            norm.train().momentum = 1.0
+        segmenter(pixels)
+        model.eval()
+        for seed in range(10):
+            torch.manual_seed(seed)
+            _spread_the_classes(model, functools.partial(segmenter, pixels))
+            maps = segmenter(pixels).maps
+            if all(
+                np.bincount(maps[one.name].ravel()).max() < 0.9 * pixels[..., 0].size for one in segmenter.card.layers
+            ):
+                break
+        else:
+            pytest.fail("the model still predicts one class")
+        saved, path = read_checkpoint(checkpoint), tmp_path_factory.mktemp("varied") / checkpoint.name
+        torch.save({**saved, "state_dict": model.state_dict()}, path)
+        return path
+
+    return copy
+
+
+@torch.no_grad()
+def _spread_the_classes(model, predict):
+    """Gives the head's last layers random weights, scaled so that each output is centred and varies."""
+    last_layers = re.compile(r"aggregate\.\d\.predict|conv_seg|cls_embed|mask_embed\.4|refinement\.3")
+
+    def standardise(layer, inputs, output):
+        values = output.movedim(1, -1) if isinstance(layer, torch.nn.Conv2d) else output[-1]
+        values = values.flatten(0, -2)
+        scale = 3 / values.std(0).clamp(min=1e-6)
+        layer.bias.sub_(values.mean(0)).mul_(scale)
+        layer.weight.transpose(0, -1).mul_(scale)
+
+    for name, module in model.decode_head.named_modules():
+        if name == "query_embed":
+            module.weight.normal_(std=5)
+        if last_layers.fullmatch(name):
+            module.weight.normal_()
+            with module.register_forward_hook(standardise):
+                predict()

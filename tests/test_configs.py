@@ -6,9 +6,9 @@ import yaml
 from mmengine.optim import build_optim_wrapper
 from mmseg.registry import DATASETS, MODELS, PARAM_SCHEDULERS
 
-from mmseg_shm.analysis.curves import read_history
 from mmseg_shm.configs import SHIPPED, load_config, shipped_configs
 from mmseg_shm.engine.runner import build_runner
+from mmseg_shm.evaluation.curves import read_history
 from mmseg_shm.layers import layers_of, tasks_of
 
 SWIN_T = "maskformer_swin-t_8xb2-160k_tokaido-component-540x960"

@@ -12,7 +12,7 @@ from mmseg.apis import MMSegInferencer, inference_model, init_model
 from PIL import Image
 
 from mmseg_shm import Inspector
-from mmseg_shm.images import read_photo
+from mmseg_shm.io.images import read_photo
 
 TOOLS = Path(__file__).parents[1] / "tools"
 TINY = "maskformer_tiny_tokaido-component"
@@ -78,30 +78,23 @@ def test_dist_train_with_two_ranks(quick_config, run_program, tmp_path, name, ch
     assert 0 <= float(last_scores(log)["mIoU"]) <= 100
 
 
-def test_five_photos_score_the_same_on_one_two_and_three_ranks(trained, run_program):
+def test_five_photos_score_the_same_on_one_two_and_three_ranks(trained, with_varied_answers, tokaido_root, run_program):
     run, scores = trained(), []
+    checkpoint = with_varied_answers(run.checkpoint, next(tokaido_root.glob("img_syn_raw/test/*.png")))
     for ranks in (1, 2, 3):
         five = ("--cfg-options", "test_dataloader.dataset.indices=5")
-        log = run_program(TOOLS / "dist_test.sh", run.config, run.checkpoint, ranks, *five, CUDA_VISIBLE_DEVICES="")
+        log = run_program(TOOLS / "dist_test.sh", run.config, checkpoint, ranks, *five, CUDA_VISIBLE_DEVICES="")
         assert "Scores on 5 photos" in log
         scores.append(last_scores(log))
     assert scores[0] == scores[1] == scores[2]
 
 
-def test_a_stock_model_trains_with_copy_paste_and_inspects(quick_config, run_cli, tokaido_root, tmp_path):
-    config = quick_config("segformer_mit-b0_8xb2-160k_tokaido-component-540x960", **{"model.backbone.init_cfg": None})
-    run_cli("train", config, "--work-dir", tmp_path, "--cfg-options", "train_dataloader.dataset.copy_paste.share=1")
-    photo = read_photo(next(tokaido_root.glob("img_syn_raw/test/*.png")))[:96]
-    expected = inference_model(init_model(str(config), str(tmp_path / "iter_4.pth"), device="cpu"), photo)
-    found = Inspector(tmp_path / "iter_4.pth", device="cpu")(photo)
-    assert (found.maps["component"] == expected.pred_sem_seg.data[0].numpy()).mean() > 0.999
-
-
 @pytest.mark.parametrize("name", [TINY, ALL_TASKS])
-def test_python_apis_agree(trained, tokaido_root, tmp_path, name):
+def test_python_apis_agree(trained, with_varied_answers, tokaido_root, tmp_path, name):
     run, photo = trained(name), next(tokaido_root.glob("img_syn_raw/test/*.png"))
-    expected = Inspector(run.checkpoint, device="cpu")(photo).maps
-    model = init_model(str(run.config), str(run.checkpoint), device="cpu")
+    checkpoint = with_varied_answers(run.checkpoint, photo)
+    expected = Inspector(checkpoint, device="cpu")(photo).maps
+    model = init_model(str(run.config), str(checkpoint), device="cpu")
     assert model.dataset_meta["classes"][3] == "column"
     fields = dict(component="pred_sem_seg", damage="pred_sem_seg_damage", depth="pred_depth_map")
     for given in (str(photo), read_photo(photo)):
@@ -109,6 +102,6 @@ def test_python_apis_agree(trained, tokaido_root, tmp_path, name):
         for task, values in expected.items():
             np.testing.assert_allclose(sample.get(fields[task]).data[0], values, atol=1e-4)
 
-    result = MMSegInferencer(str(run.config), str(run.checkpoint), device="cpu")(str(photo), out_dir=str(tmp_path))
+    result = MMSegInferencer(str(run.config), str(checkpoint), device="cpu")(str(photo), out_dir=str(tmp_path))
     assert np.array_equal(result["predictions"], expected["component"])
     assert Image.open(tmp_path / "vis" / photo.name).width == 192

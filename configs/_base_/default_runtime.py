@@ -11,10 +11,11 @@ default_hooks = dict(
     logger=dict(type="LoggerHook", interval=50, log_metric_by_epoch=False),
     checkpoint=dict(type="SafeCheckpointHook", by_epoch=False, interval=5000, greater_keys=["IoU", "Acc"]),
     visualization=dict(type="ComparisonPictureHook"),
+    consistency=dict(type="ConsistencyHook"),
+    card=dict(type="ModelCardHook"),
 )
-custom_hooks = [dict(type="ConsistencyHook")]
 visualizer = dict(type="SegLocalVisualizer", vis_backends=[dict(type="LocalVisBackend")], name="visualizer")
 log_processor = dict(by_epoch=False)
-val_cfg = dict(type="ValLoop")
-test_cfg = dict(type="TestLoop")
+val_cfg = dict(type="SegmenterValLoop")
+test_cfg = dict(type="SegmenterTestLoop")
 tta_model = dict(type="MeanScoreTTA")

@@ -30,3 +30,8 @@ Models:
     Config: configs/mti_net/single_hr18s_1xb22-200e_quakecity-depth-544x960.py
     Metadata:
       Training Data: QuakeCity
+  - Name: mti-net-gated_hr18s_1xb22-200e_quakecity-544x960
+    In Collection: MTI-Net
+    Config: configs/mti_net/mti-net-gated_hr18s_1xb22-200e_quakecity-544x960.py
+    Metadata:
+      Training Data: QuakeCity

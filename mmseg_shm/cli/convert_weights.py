@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from mmseg_shm.errors import InputError
-from mmseg_shm.files import atomic_path
+from mmseg_shm.io.files import atomic_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,12 +1,9 @@
 """Write extra training images by grouped copy-paste, and a config that trains on them."""
 
 import argparse
-import shlex
 from pathlib import Path
 
 from mmseg_shm.cli.options import add_config_arguments, config_from, natural_int, positive_int
-from mmseg_shm.errors import InputError
-from mmseg_shm.files import write_text
 
 
 def _class_share(text: str) -> tuple[str, float]:
@@ -28,27 +25,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmseg_shm.datasets.offline_paste import OfflinePaste
-    from mmseg_shm.evaluation.tables import share_table
-    from mmseg_shm.images import write_picture
+    from mmseg_shm.workflows.copy_paste import paste_offline
 
-    config = config_from(args)
-    settings = config.train_dataloader.dataset
-    if not settings.get("copy_paste"):
-        raise InputError(
-            f"{args.config} has no copy-paste. Set train_dataloader.dataset.copy_paste to name the groups."
-        )
-    job = OfflinePaste(settings, args.seed)
-    count = job.count_for_share(*args.reach) if args.reach else args.count or job.count_by_config()
-    print(f"{count} pasted images beside {len(job.dataset)} photos: {count / (count + len(job.dataset)):.0%} of all")
-    if not (args.out and count):
-        return
-
-    after = job.write(args.out, count)
-    for layer, *coverages in zip(job.layers, job.before, after, strict=True):
-        print(share_table(layer, dict(zip(("before", "after"), coverages, strict=True))))
-    write_picture(args.out / "contact_sheet.jpg", job.contact_sheet(count))
-    settings.update(copy_paste=None, pasted_dir=str(args.out.resolve()))
-    written = args.out / f"{Path(config.filename).stem}_pasted.py"
-    write_text(written, config.pretty_text)
-    print(f"Look at {args.out / 'contact_sheet.jpg'}. Next: mmseg-shm train {shlex.quote(str(written))}")
+    paste_offline(config_from(args), args.out, args.count, args.reach, args.seed)

@@ -13,6 +13,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmseg_shm.demo import run_demo
+    from mmseg_shm.workflows.demo import run_demo
 
     run_demo(args.out, args.scenes, cfg_options(args))

@@ -17,12 +17,12 @@ def run(args: argparse.Namespace) -> None:
     if args.out.exists():
         raise InputError(f"{args.out} exists. Choose another name, or delete it.")
 
-    from mmseg_shm.deployment.export import export_onnx, export_slim
-    from mmseg_shm.deployment.torch_network import TorchNetwork
+    from mmseg_shm.inference.export import export_onnx, export_slim
+    from mmseg_shm.inference.opening import open_model
 
-    network = TorchNetwork(args.checkpoint, "cpu")
+    segmenter = open_model(args.checkpoint, "cpu")
     if args.out.suffix.lower() == ".pth":
-        export_slim(network, args.out)
+        export_slim(segmenter, args.out)
     else:
-        print(f"Its scores differ from torch's by at most {export_onnx(network, args.out):.1e} of their range.")
+        print(f"Its scores differ from torch's by at most {export_onnx(segmenter, args.out):.1e} of their range.")
     print(f"Wrote {args.out} ({args.out.stat().st_size / 1e6:.1f} MB)")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mmseg_shm.configs import load_config
 from mmseg_shm.errors import InputError
+from mmseg_shm.kinds import KINDS
 
 if TYPE_CHECKING:
     from mmengine import Config
@@ -56,6 +57,31 @@ def add_class_option(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="a class and its grey level, palette index, R,G,B or shape label; the name 'ignore' means unlabelled",
     )
+
+
+def add_kind_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--kind",
+        dest="kinds",
+        type=_named_kind,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME=KIND",
+        help=f"what a class is, where its name does not say: {', '.join(KINDS)}",
+    )
+
+
+def _named_kind(text: str) -> tuple[str, str]:
+    name, _, kind = text.rpartition("=")
+    if not name.strip():
+        raise argparse.ArgumentTypeError(f"{text} is not NAME=KIND, such as Riss=crack")
+    return name.strip(), kind.strip().lower()
+
+
+def add_lens_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--focal-mm", type=positive_float, metavar="MM", help="in place of the EXIF focal length")
+    parser.add_argument("--sensor-mm", type=positive_float, metavar="MM", help="the sensor's longer side")
 
 
 def add_depth_options(parser: argparse.ArgumentParser, purpose: str) -> None:

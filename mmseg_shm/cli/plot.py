@@ -10,8 +10,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmseg_shm.analysis.curves import draw_curves, read_history
-    from mmseg_shm.analysis.figures import check_figure_path, save_figure
+    from mmseg_shm.evaluation.curves import draw_curves, read_history
+    from mmseg_shm.evaluation.figures import check_figure_path, save_figure
 
     check_figure_path(args.out)
     names = [folder.resolve().name for folder in args.work_dirs]

@@ -15,9 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmseg_shm.engine.checkpoints import check_exists
     from mmseg_shm.engine.runner import build_runner, use_tta
     from mmseg_shm.evaluation.submission import SubmissionHook
+    from mmseg_shm.weights.checkpoints import check_exists
 
     check_exists(args.checkpoint)
     config = config_from(args)

@@ -23,8 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmseg_shm.datasets.synthetic.quakecity import write_quakecity
-    from mmseg_shm.datasets.synthetic.tokaido import write_tokaido
+    from mmseg_shm.synthetic.quakecity import write_quakecity
+    from mmseg_shm.synthetic.tokaido import write_tokaido
 
     shared = dict(frames=args.frames, width=args.width, seed=args.seed)
     if args.layout == "quakecity":

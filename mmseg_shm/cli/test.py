@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmseg_shm.engine.checkpoints import check_exists
     from mmseg_shm.engine.runner import build_runner, use_tta
+    from mmseg_shm.weights.checkpoints import check_exists
 
     if "://" not in args.checkpoint:
         check_exists(Path(args.checkpoint))

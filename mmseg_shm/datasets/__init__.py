@@ -1,1 +1,1 @@
-"""Data sets, label readers, transforms and rendered scenes."""
+"""The registered data sets, their splits and their transforms."""

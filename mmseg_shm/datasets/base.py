@@ -8,21 +8,27 @@ from typing import Any
 import cv2
 from mmengine.dataset import BaseDataset
 
-from mmseg_shm.datasets.labels.depth import DepthFile
-from mmseg_shm.datasets.labels.files import LabelFile
 from mmseg_shm.errors import InputError, check_choice
-from mmseg_shm.images import read_photo
-from mmseg_shm.layers import DEPTH, Layer, task_fields, to_metainfo
+from mmseg_shm.io.images import read_photo
+from mmseg_shm.io.labels.depth import DepthFile
+from mmseg_shm.io.labels.files import LabelFile
+from mmseg_shm.layers import Layer, task_fields, task_names, to_metainfo
 
 # Each layer's file by its name, then DEPTH's. None stands for labels that this photo lacks.
 TaskFiles = Mapping[str, LabelFile | DepthFile | None]
 
 
-def sample_info(name: str, photo: Path, files: TaskFiles | None = None) -> dict[str, Any]:
-    """What a pipeline starts from. ``name`` is unique in its data set, and names the sample's outputs."""
+def sample_info(
+    name: str, photo: Path, files: TaskFiles | None = None, focal_px: float | None = None
+) -> dict[str, Any]:
+    """What a pipeline starts from. ``name`` is unique in its data set, and names the sample's outputs.
+
+    Args:
+        focal_px: The focal length in the photo's pixels, if it is known.
+    """
     files = files or {}
     label_files = dict(zip(task_fields("gt_seg_map", "gt_depth_map", files), files.values(), strict=True))
-    return {"name": name, "img_path": str(photo), "label_files": label_files, "seg_fields": []}
+    return {"name": name, "img_path": str(photo), "label_files": label_files, "seg_fields": [], "focal_px": focal_px}
 
 
 def choose_layers(names: Sequence[str], layers: Mapping[str, Layer]) -> list[Layer]:
@@ -42,7 +48,7 @@ class LayeredDataset(BaseDataset):
     def __init__(self, data_root: str, layers: Sequence[Layer], depth: bool, **dataset_options: Any) -> None:
         self.root = Path(data_root).expanduser()
         self.layers = list(layers)
-        self.tasks = [layer.name for layer in layers] + [DEPTH] * depth
+        self.tasks = task_names(layers, depth)
         if not self.tasks:
             raise InputError(f"The {type(self).__name__} has nothing to load. Give it layers, or depth=True.")
         super().__init__(metainfo=to_metainfo(layers, depth), data_root=str(self.root), **dataset_options)

@@ -10,9 +10,9 @@ from mmseg.datasets import LoadAnnotations
 
 from mmseg_shm.datasets.transforms.loading import LoadLabels
 from mmseg_shm.errors import InputError
-from mmseg_shm.images import value_counts
+from mmseg_shm.io.maps import value_counts
+from mmseg_shm.io.progress import map_on_all_cores
 from mmseg_shm.layers import Layer, layer_fields, layers_of
-from mmseg_shm.progress import map_on_all_cores
 
 CENSUS_BATCH = 256
 
@@ -39,9 +39,11 @@ def dataset_coverage(dataset: Any) -> list[np.ndarray]:
 def absent_classes(dataset: Any) -> list[str]:
     """The classes of which no sample has a pixel. Reading stops once all have been seen."""
     layers, loaders = layers_of(dataset.metainfo), label_loaders(dataset)
+    if not layers:
+        return []
     names = np.array([name for layer in layers for name in layer.classes])
     seen = np.zeros(len(names), bool)
-    for start in range(0, len(loaders) if layers else 0, CENSUS_BATCH):
+    for start in range(0, len(loaders), CENSUS_BATCH):
         batch = loaders[start : start + CENSUS_BATCH]
         for fractions in map_on_all_cores(lambda load: coverage(load(), layers), batch, "Counting labels"):
             seen |= np.concatenate(fractions) > 0

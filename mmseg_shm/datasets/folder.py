@@ -1,34 +1,41 @@
 """A user's own data: photos, with labels and perhaps depth under the same names."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from mmseg.registry import DATASETS
 
 from mmseg_shm.datasets.base import LayeredDataset, sample_info
-from mmseg_shm.datasets.labels.classes import NamedValues
-from mmseg_shm.datasets.labels.depth import METRES_PER_UNIT, DepthFile
-from mmseg_shm.datasets.labels.files import LabelFile
-from mmseg_shm.datasets.labels.masks import as_value
-from mmseg_shm.datasets.pairing import Folders, Pair, pair_files
 from mmseg_shm.datasets.splits import Split
 from mmseg_shm.errors import InputError, check_choice
-from mmseg_shm.layers import DEPTH, UNLABELLED
+from mmseg_shm.io.camera import read_camera
+from mmseg_shm.io.images import shown_size
+from mmseg_shm.io.labels.classes import NamedValues
+from mmseg_shm.io.labels.depth import METRES_PER_UNIT, DepthFile
+from mmseg_shm.io.labels.files import LabelFile
+from mmseg_shm.io.labels.masks import as_value
+from mmseg_shm.io.pairing import Folders, Pair, pair_files
+from mmseg_shm.kinds import DEFECT, KINDS, with_kinds
+from mmseg_shm.layers import DEPTH, UNLABELLED, UNSETTLED
 
 
 @DATASETS.register_module()
 class FolderDataset(LayeredDataset):
-    """
+    """A user's photos in one folder, with their labels in another or the same.
+
     Args:
         images, labels, depth: Folders, absolute or below ``data_root``. ``labels`` holds masks or LabelMe
             files, or is a COCO file.
         listed: A text file with the names of the photos to use, as Pascal VOC has.
-        classes: ``dict(name=..., values=[...])`` for each class, with an optional ``colour``. A value is
-            a mask's grey level, palette index or (R, G, B) colour, or a shape's label. Undrawn pixels are 0.
+        classes: ``dict(name=..., values=[...], kind=...)`` for each class, with an optional ``colour``. With no
+            ``kind``, the name decides, or else the class is a ``defect``.
+            A value is a mask's grey level, palette index or (R, G, B) colour, or a shape's label. Undrawn pixels are 0.
         ignore_values: Values that mean "unlabelled". Any other value is an error.
         overlapping: Each class after the first, the background, is a layer of its own.
         unlabelled: What a photo with no labels is: an ``error``, one to ``skip``, or all ``background``.
         depth_unit: ``mm``, ``cm`` or ``m``: what 1 in a depth file stands for.
+        focal_mm, sensor_mm: The lens that depth is learnt with, in place of the photos' EXIF tags.
         split: ``trainval`` for all photos, or the ``train`` or ``val`` side of a seeded split by ``val_share``.
     """
 
@@ -44,6 +51,8 @@ class FolderDataset(LayeredDataset):
         listed: str | None = None,
         depth: str | None = None,
         depth_unit: str | None = None,
+        focal_mm: float | None = None,
+        sensor_mm: float | None = None,
         split: str = "trainval",
         val_share: float = 0.1,
         split_seed: int = 0,
@@ -52,13 +61,18 @@ class FolderDataset(LayeredDataset):
         if depth:
             check_choice("depth_unit", depth_unit, METRES_PER_UNIT)
         self.paths, self.depth_unit, self.unlabelled = (images, labels, depth, listed), str(depth_unit), unlabelled
+        self.lens = focal_mm, sensor_mm
         self.split = Split(split, val_share, split_seed)
         by_name = {entry["name"]: list(map(as_value, entry["values"])) for entry in classes}
         if len(by_name) < len(classes) or len(by_name) >= UNLABELLED:
             raise InputError(f"The config's classes need distinct names, and at most {UNLABELLED - 1} of them.")
         values = NamedValues(by_name, list(map(as_value, ignore_values)), overlapping)
         self.tables = values.tables()
-        layers = values.layers([entry.get("colour") for entry in classes])
+        for entry in classes:
+            check_choice(f"The kind of {entry['name']}", entry.get("kind", DEFECT), KINDS)
+        whole = values.whole_layer([entry.get("colour") for entry in classes])
+        whole = replace(whole, kinds=[entry.get("kind", UNSETTLED) for entry in classes])
+        layers = values.split(with_kinds(whole, unknown=DEFECT))
         super().__init__(data_root, layers, bool(depth), **dataset_options)
 
     def list_samples(self) -> list[dict[str, Any]]:
@@ -74,4 +88,7 @@ class FolderDataset(LayeredDataset):
         }
         if DEPTH in self.tasks:
             files[DEPTH] = DepthFile(pair.depth, METRES_PER_UNIT[self.depth_unit]) if pair.depth else None
-        return sample_info(pair.name, pair.photo, files)
+        focal_px = None
+        if pair.depth:
+            focal_px = read_camera(pair.photo).with_lens(*self.lens).focal_px(shown_size(pair.photo))
+        return sample_info(pair.name, pair.photo, files, focal_px)

@@ -14,10 +14,10 @@ from mmseg_shm.datasets.transforms.copy_paste import Draw, GroupedCopyPaste
 from mmseg_shm.datasets.transforms.geometry import Sample
 from mmseg_shm.datasets.transforms.loading import LoadLabels
 from mmseg_shm.errors import InputError
-from mmseg_shm.images import resize_labels, resize_photo
+from mmseg_shm.imaging.pictures import overlay, side_by_side, with_legend, with_title
+from mmseg_shm.imaging.resizing import resize_labels, resize_photo
+from mmseg_shm.io.progress import map_on_all_cores
 from mmseg_shm.layers import layer_fields, layers_of
-from mmseg_shm.pictures import overlay, side_by_side, with_legend, with_title
-from mmseg_shm.progress import map_on_all_cores
 
 MAX_COUNT = 1_000_000
 TRIAL_SAMPLES = 200

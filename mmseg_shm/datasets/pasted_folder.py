@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from mmseg_shm.datasets.base import sample_info
-from mmseg_shm.datasets.labels.depth import DepthFile
-from mmseg_shm.datasets.labels.files import LabelFile
 from mmseg_shm.errors import InputError
-from mmseg_shm.files import write_text
-from mmseg_shm.images import map_path, write_maps, write_picture
+from mmseg_shm.io.files import write_text
+from mmseg_shm.io.images import write_picture
+from mmseg_shm.io.labels.depth import DepthFile
+from mmseg_shm.io.labels.files import LabelFile
+from mmseg_shm.io.maps import map_path, write_maps
 from mmseg_shm.layers import DEPTH, UNLABELLED, layers_of, task_fields, tasks_of
 
 MANIFEST = "manifest.json"

@@ -1,8 +1,4 @@
-"""The QuakeCity data set of buildings after an earthquake (Hoskere et al., 2022), as downloaded.
-
-``train.csv`` and ``test.csv`` hold one file name a line. ``image/`` has all photos, and
-``label/<map>/`` has each training photo's five masks and its depth, under the same name.
-"""
+"""The QuakeCity data set, as downloaded."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,13 +7,13 @@ from typing import Any
 from mmseg.registry import DATASETS
 
 from mmseg_shm.datasets.base import LayeredDataset, choose_layers, sample_info
-from mmseg_shm.datasets.labels.depth import DepthFile
-from mmseg_shm.datasets.labels.files import LabelFile
-from mmseg_shm.datasets.labels.masks import ClassTable, as_value
-from mmseg_shm.datasets.lists import read_list
 from mmseg_shm.datasets.quakecity_format import FARTHEST_DEPTH, IGNORE_COLOURS, IGNORE_INDEX, LAYERS, NEAREST_DEPTH
 from mmseg_shm.datasets.splits import Split
 from mmseg_shm.errors import check_choice
+from mmseg_shm.io.labels.depth import DepthFile
+from mmseg_shm.io.labels.files import LabelFile
+from mmseg_shm.io.labels.masks import ClassTable, as_value
+from mmseg_shm.io.lists import read_list
 from mmseg_shm.layers import DEPTH, UNLABELLED, Layer
 
 FRAME_DIGITS = 4
@@ -26,7 +22,20 @@ DEPTH_STEP = (FARTHEST_DEPTH - NEAREST_DEPTH) / 255
 
 @DATASETS.register_module()
 class QuakeCityDataset(LayeredDataset):
-    """
+    """Rendered buildings after an earthquake, with their components, damage, damage states and depth.
+
+    Files:
+        ``train.csv`` and ``test.csv`` hold one file name a line. ``image/`` has all photos, 1920x1080, and
+        ``label/<map>/`` has each training photo's five masks and its depth, under the same name.
+        The lens is not stated.
+
+    Classes:
+        ``component``: wall, beam, column, window_frame, window_pane, balcony, slab, ignore.
+        ``crack``, ``spall`` and ``rebar``: without and with it. ``ds``: undamaged, light, moderate, severe.
+
+    Citation:
+        Hoskere, Narazaki and Spencer, Sensors 22(2):532, 2022.
+
     Args:
         layers: Any of ``component``, ``crack``, ``spall``, ``rebar`` and ``ds`` (damage state).
         depth: Whether to load depth.
@@ -88,7 +97,7 @@ class QuakeCityDataset(LayeredDataset):
 
 def _table(layer: Layer) -> ClassTable:
     """Palette indices, and the colours too for copies that were saved again as RGB."""
-    ignored = layer.classes.index("ignore") if "ignore" in layer.classes else UNLABELLED
+    ignored = len(layer.classes) - 1 if layer.name == "component" else UNLABELLED
     table: dict[Any, int] = {index: index for index in range(len(layer.classes)) if index != ignored}
     table.update((as_value(colour), index) for index, colour in enumerate(layer.palette))
     if layer.name in IGNORE_COLOURS:

@@ -4,6 +4,7 @@ Masks are palette PNGs whose index is the class, but for ``IGNORE_INDEX`` wherev
 Depth is 8-bit grey: linear from ``NEAREST_DEPTH`` at 0 to ``FARTHEST_DEPTH`` at 255, and clipped at both.
 """
 
+from mmseg_shm.kinds import BACKGROUND, COMPONENT, CRACK, REBAR, SPALL, STATE
 from mmseg_shm.layers import Colour, Layer
 
 IGNORE_INDEX = 100
@@ -28,6 +29,13 @@ _CLASS_COLOURS: dict[str, dict[str, Colour]] = {
     "rebar": {"no_rebar": (0, 0, 0), "rebar": (255, 255, 50)},
     "ds": {"undamaged": (0, 255, 0), "light": (150, 250, 0), "moderate": (255, 225, 50), "severe": (255, 0, 0)},
 }
+_KINDS = {
+    "component": (*[COMPONENT] * 7, BACKGROUND),
+    "crack": (BACKGROUND, CRACK),
+    "spall": (BACKGROUND, SPALL),
+    "rebar": (BACKGROUND, REBAR),
+    "ds": (STATE,) * 4,
+}
 
 
 def _means(name: str, classes: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
@@ -39,6 +47,6 @@ def _means(name: str, classes: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
 
 # Each layer is named after its folder below label/.
 LAYERS: dict[str, Layer] = {
-    name: Layer(name, tuple(colours), tuple(colours.values()), _means(name, tuple(colours)))
+    name: Layer(name, tuple(colours), tuple(colours.values()), _means(name, tuple(colours)), _KINDS[name])
     for name, colours in _CLASS_COLOURS.items()
 }

@@ -1,9 +1,4 @@
-"""The Tokaido data set of railway viaducts (Narazaki et al., 2021), as downloaded.
-
-``files_{train,test}.csv`` have the columns photo, component label, damage label, depth, focal length,
-use-for-components and use-for-damage. ``files_puretex_{train,test}.csv`` have photo and damage label.
-Paths are Windows paths below the root. Labels are a third of the photo's size and count classes from 1.
-"""
+"""The Tokaido data set, as downloaded."""
 
 import re
 from collections.abc import Sequence
@@ -13,12 +8,13 @@ from typing import Any, NamedTuple
 from mmseg.registry import DATASETS
 
 from mmseg_shm.datasets.base import LayeredDataset, choose_layers, sample_info
-from mmseg_shm.datasets.labels.depth import DepthFile
-from mmseg_shm.datasets.labels.files import LabelFile
-from mmseg_shm.datasets.lists import Row, read_list
 from mmseg_shm.datasets.splits import Split
 from mmseg_shm.datasets.tokaido_format import FARTHEST_DEPTH, LAYERS, NEAREST_DEPTH
 from mmseg_shm.errors import InputError, check_choice
+from mmseg_shm.io.images import shown_size
+from mmseg_shm.io.labels.depth import DepthFile
+from mmseg_shm.io.labels.files import LabelFile
+from mmseg_shm.io.lists import Row, read_list
 from mmseg_shm.layers import DEPTH, UNLABELLED
 
 DEPTH_STEP = (FARTHEST_DEPTH - NEAREST_DEPTH) / 65535
@@ -33,6 +29,7 @@ class Entry(NamedTuple):
 
     photo: str
     labels: dict[str, str]
+    focal_mm: float | None = None
 
     @property
     def name(self) -> str:
@@ -42,7 +39,20 @@ class Entry(NamedTuple):
 
 @DATASETS.register_module()
 class TokaidoDataset(LayeredDataset):
-    """
+    """Rendered railway viaducts with their components, damage and depth.
+
+    Files:
+        ``files_{train,test}.csv`` have the columns photo, component label, damage label, depth, focal length in mm,
+        use-for-components and use-for-damage. ``files_puretex_{train,test}.csv`` have photo and damage label.
+        Paths are Windows paths below the root. Photos are 1920x1080. Labels are 640x360 and count classes from 1.
+
+    Classes:
+        ``component``: non_bridge, slab, beam, column, non_structural, rail, sleeper, other.
+        ``damage``: non_damage, concrete_damage, exposed_rebar.
+
+    Citation:
+        Narazaki et al., Mechanical Systems and Signal Processing 160:107850, 2021.
+
     Args:
         layers: ``component``, ``damage`` or both. A photo is used if it is meant for any of them;
             damage includes the pure textures.
@@ -50,6 +60,7 @@ class TokaidoDataset(LayeredDataset):
         split: ``train``, ``val``, ``trainval``, or ``test``, which has no labels.
         split_by: ``scene`` holds out whole viaducts. ``frame`` holds out single photos, as the paper
             appears to, so that validation sees viaducts that training saw.
+        sensor_mm: The sensor's width, which the data set does not state.
     """
 
     FIRST_CLASS_ID = 1
@@ -64,10 +75,12 @@ class TokaidoDataset(LayeredDataset):
         split_by: str = "scene",
         val_share: float = 0.2,
         split_seed: int = 0,
+        sensor_mm: float = 36.0,
         **dataset_options: Any,
     ) -> None:
         check_choice("split_by", split_by, ("scene", "frame"))
         self.split, self.split_by = Split(split, val_share, split_seed), split_by
+        self.sensor_mm = sensor_mm
         super().__init__(data_root, choose_layers(layers, LAYERS), depth, **dataset_options)
 
     def entries(self) -> list[Entry]:
@@ -82,10 +95,14 @@ class TokaidoDataset(LayeredDataset):
         return [entry for entry in entries if entry.labels.keys() & set(self.tasks)]
 
     def list_samples(self) -> list[dict[str, Any]]:
-        samples = []
+        samples, width = [], 0
         for entry in self.entries():
             files = {} if self.split.is_test else {task: self._file(task, entry) for task in self.tasks}
-            samples.append(sample_info(entry.name, self._path(entry.photo), files))
+            photo, focal_px = self._path(entry.photo), None
+            if entry.focal_mm and DEPTH in self.tasks:
+                width = width or shown_size(photo)[1]  # All viaducts' photos have one size.
+                focal_px = entry.focal_mm / self.sensor_mm * width
+            samples.append(sample_info(entry.name, photo, files, focal_px))
         return samples
 
     def submission_ids(self) -> dict[str, dict[str, str]]:
@@ -115,9 +132,14 @@ class TokaidoDataset(LayeredDataset):
 
 
 def _viaduct(row: Row) -> Entry:
-    photo, component, damage, depth, _focal_length, *flags = row.cells
+    photo, component, damage, depth, focal_length, *flags = row.cells
     for flag in flags:
         if flag.lower() not in FLAGS:
             raise InputError(f"{row.place}: the flag {flag!r} is neither True nor False. Write one of those.")
     labels = zip(LAYERS, (component, damage), flags, strict=True)
-    return Entry(photo, {layer: path for layer, path, flag in labels if FLAGS[flag.lower()]} | {DEPTH: depth})
+    files = {layer: path for layer, path, flag in labels if FLAGS[flag.lower()]}
+    try:
+        focal_mm = float(focal_length.replace(",", "."))
+    except ValueError as error:
+        raise InputError(f"{row.place}: the focal length {focal_length!r} is no number. Mend the row.") from error
+    return Entry(photo, files | {DEPTH: depth}, focal_mm)

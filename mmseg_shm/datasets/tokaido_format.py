@@ -4,7 +4,8 @@ Masks count classes from 1, and 0 is unlabelled.
 Depth is 16-bit: linear from ``NEAREST_DEPTH`` at 0 to ``FARTHEST_DEPTH`` at 65535, and clipped at both.
 """
 
-from mmseg_shm.layers import Layer
+from mmseg_shm.kinds import BACKGROUND, COMPONENT, CRACK_OR_SPALL, REBAR
+from mmseg_shm.layers import Colour, Layer
 
 NEAREST_DEPTH, FARTHEST_DEPTH = 0.5, 30.0  # metres
 
@@ -20,10 +21,14 @@ _COMPONENTS = {
 }
 _DAMAGE = {"non_damage": (0, 0, 0), "concrete_damage": (255, 40, 40), "exposed_rebar": (255, 230, 0)}
 
+
+def _layer(name: str, colours: dict[str, Colour], kinds: list[str]) -> Layer:
+    """Both means stop before the eighth class, "other". The competition's also leaves out the background."""
+    classes = list(colours)
+    return Layer(name, classes, list(colours.values()), {"paper": classes[:7], "competition": classes[1:7]}, kinds)
+
+
 LAYERS = {
-    name: Layer(
-        name, list(colours), list(colours.values()), {"paper": list(colours)[:7], "competition": list(colours)[1:7]}
-    )
-    # Both means stop before the eighth class, "other". The competition's also leaves out the background.
-    for name, colours in (("component", _COMPONENTS), ("damage", _DAMAGE))
+    "component": _layer("component", _COMPONENTS, [BACKGROUND, *[COMPONENT] * 7]),
+    "damage": _layer("damage", _DAMAGE, [BACKGROUND, CRACK_OR_SPALL, REBAR]),
 }

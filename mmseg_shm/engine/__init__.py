@@ -1,1 +1,1 @@
-"""Checkpoints, the runner, hooks and optimisation."""
+"""The runner, its loops and hooks, optimisation, and the bridges to the toolbox."""

@@ -67,5 +67,5 @@ def seeded_batches(loader: DataLoader, seed: int, start: int) -> Iterator[Iterat
     try:
         yield batches
     finally:
-        if loader.num_workers:  # Python would stop them with SIGTERM, and wait for ever.
+        if loader.num_workers:  # At exit, Python would send the workers SIGTERM, which they ignore, and wait for ever.
             batches._shutdown_workers()  # type: ignore[attr-defined]

@@ -10,7 +10,7 @@ from typing import Any
 from mmengine.runner import CheckpointLoader
 from mmengine.utils.dl_utils import misc
 
-from mmseg_shm.engine.checkpoints import load_from_weights_only
+from mmseg_shm.weights.checkpoints import load_from_weights_only
 
 # mmengine looks for mmcv's ops with pkgutil.find_loader, which Python 3.14 removed. Only mmengine sees this one.
 misc.pkgutil = SimpleNamespace(find_loader=importlib.util.find_spec)

@@ -13,14 +13,14 @@ from mmseg.structures import SegDataSample
 from mmseg_shm.datasets.base import LayeredDataset
 from mmseg_shm.datasets.census import absent_classes
 from mmseg_shm.datasets.copy_paste_dataset import CopyPasteDataset
+from mmseg_shm.datasets.samples import predictions, sample_name, truths
 from mmseg_shm.errors import InputError
-from mmseg_shm.images import read_photo, write_picture
+from mmseg_shm.imaging.pictures import comparison
+from mmseg_shm.io.images import read_photo, write_picture
 from mmseg_shm.layers import DEPTH, layer_fields, layers_of, tasks_of
-from mmseg_shm.pictures import comparison
-from mmseg_shm.samples import predictions, sample_name, truths
 
 
-def _segmentor(runner: Runner) -> Any:
+def segmentor_of(runner: Runner) -> Any:
     """The model inside any DDP and test-time augmentation wrappers."""
     model = runner.model
     while hasattr(model, "module"):
@@ -39,7 +39,7 @@ class ConsistencyHook(Hook):
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         saved = checkpoint.get("state_dict", checkpoint)
         shapes = {key.removeprefix("module."): getattr(value, "shape", None) for key, value in saved.items()}
-        wanted = _segmentor(runner).state_dict()
+        wanted = segmentor_of(runner).state_dict()
         self.unfilled = [key for key, tensor in wanted.items() if shapes.get(key) != tensor.shape]
         if metainfo := checkpoint.get("meta", {}).get("dataset_meta"):
             self.trained_classes = _class_names(metainfo)
@@ -64,7 +64,7 @@ class ConsistencyHook(Hook):
             runner.logger.warning(f"No training photo has a pixel of {', '.join(absent)}, so it cannot be learnt.")
 
     def _check_head(self, runner: Runner, metainfo: dict) -> None:
-        head = _segmentor(runner).decode_head
+        head = segmentor_of(runner).decode_head
         if not hasattr(head, "layers") or not isinstance(head.layers, dict):
             return  # A stock head.
         in_data = {layer.name: len(layer.classes) for layer in layers_of(metainfo)}

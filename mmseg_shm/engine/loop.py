@@ -29,7 +29,7 @@ class _SeededSteps:
     @contextmanager
     def _training(self, first_batch: int) -> Iterator[None]:
         runner, sampler = self.runner, self.dataloader.sampler
-        if hasattr(sampler, "seed"):  # A config may leave it to chance.
+        if hasattr(sampler, "seed"):  # A config may leave the sampler's seed to chance.
             sampler.seed = runner.message_hub.get_info("sampler_seed", sampler.seed)
             runner.message_hub.update_info("sampler_seed", sampler.seed)
         self.termination = Termination()
@@ -38,7 +38,9 @@ class _SeededSteps:
             try:
                 yield
             except Terminated:
-                name = f"{f'epoch_{self._epoch}_' * isinstance(self, EpochBasedTrainLoop)}iter_{self._iter}.pth"
+                name = f"iter_{self._iter}.pth"
+                if isinstance(self, EpochBasedTrainLoop):
+                    name = f"epoch_{self._epoch}_{name}"
                 runner.save_checkpoint(runner.work_dir, name, meta=dict(epoch=self._epoch, iter=self._iter))
                 self.termination.wait_for_all_ranks()
                 runner.logger.warning(f"Terminated. Saved {name}; continue with --resume.")
@@ -79,7 +81,7 @@ class StepTrainLoop(_SeededSteps, IterBasedTrainLoop):
 
     def __init__(self, runner: Any, dataloader: Any, max_iters: int, accumulate: int = 1, **loop_options: Any) -> None:
         loader = runner.build_dataloader(dataloader, runner.seed, runner._randomness_cfg.get("diff_rank_seed", False))
-        # mmengine starts the workers of the loader that it is given, at the first sample. This one has none.
+        # mmengine would start a loader's workers at its first sample, so it gets a loader without workers.
         super().__init__(runner, DataLoader(loader.dataset), max_iters, **loop_options)
         self.dataloader, self.accumulate = loader, accumulate
 
@@ -108,7 +110,8 @@ class EpochTrainLoop(_SeededSteps, EpochBasedTrainLoop):
     def run(self) -> Any:
         length = len(self.dataloader)
         done = self.iter - self.epoch * length
-        done = done if 0 <= done <= length else 0  # The batch size has changed since the checkpoint.
+        if not 0 <= done <= length:  # The batch size has changed since the checkpoint.
+            done = 0
         with self._training(self.epoch * length + done):
             while self.epoch < self.max_epochs and not self.stop_training:
                 self.runner.call_hook("before_train_epoch")

@@ -85,7 +85,7 @@ def _with_our_wrapper(settings: dict) -> dict:
             return {**unscaled, "type": "BFloat16OptimWrapper"}
         if torch.cuda.is_available():
             return {**settings, "type": "Float16OptimWrapper"}
-        print_log("This processor has no fast half precision, so training runs in float32.", "current")
+        print_log("This CPU has no fast half precision, so training runs in float32.", "current")
     return {**unscaled, "type": "SkippingOptimWrapper"}
 
 

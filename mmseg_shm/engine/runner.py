@@ -13,10 +13,11 @@ from mmengine.runner import Runner
 from mmseg.registry import RUNNERS
 from torch import nn
 
+from mmseg_shm.configs import type_name
 from mmseg_shm.engine.bridges import loading_weights_only
 from mmseg_shm.engine.work_folder import newest_checkpoint, remove_half_written, set_aside_checkpoints
 from mmseg_shm.errors import InputError
-from mmseg_shm.files import atomic_path
+from mmseg_shm.io.files import atomic_path
 
 
 @RUNNERS.register_module()
@@ -31,7 +32,8 @@ class SHMRunner(Runner):
             torch.distributed.init_process_group("gloo")
         super().setup_env(env_cfg)
 
-    # These three are global by name, so a second run in a process would log into the first one's folder.
+    # mmengine's logger, message hub and visualizer are global by name.
+    # With the usual names, a second run in a process would log into the first one's folder.
     def build_logger(self, *args: Any, **settings: Any) -> Any:
         return super().build_logger(*args, **{**settings, "name": self.log_dir})
 
@@ -49,6 +51,20 @@ class SHMRunner(Runner):
             broadcast_buffers=False,
             find_unused_parameters=self.cfg.get("find_unused_parameters", False),
         )
+
+    def register_hooks(self, default_hooks: dict | None = None, custom_hooks: list | None = None) -> None:
+        """No config can do without our guards, whether it replaces ``custom_hooks`` or is older than they are."""
+        super().register_hooks(default_hooks, custom_hooks)
+        present = {type(hook).__name__ for hook in self.hooks}
+        for name in ("ConsistencyHook", "ModelCardHook"):
+            if name not in present:
+                self.register_hook(dict(type=name))
+
+    def build_val_loop(self, loop: Any) -> Any:
+        return super().build_val_loop(_through_segmenter(loop, "ValLoop"))
+
+    def build_test_loop(self, loop: Any) -> Any:
+        return super().build_test_loop(_through_segmenter(loop, "TestLoop"))
 
     def _init_model_weights(self) -> None:
         # A resumed run replaces every weight, so it should not wait for a download.
@@ -88,6 +104,12 @@ class SHMRunner(Runner):
             super().save_checkpoint(out_dir, scratch.name, *args, **kwargs)
             with scratch.open("rb+") as written:
                 os.fsync(written.fileno())
+
+
+def _through_segmenter(loop: Any, stock_name: str) -> Any:
+    if isinstance(loop, dict) and type_name(loop) in ("", stock_name):
+        return {**loop, "type": f"Segmenter{stock_name}"}
+    return loop
 
 
 def build_runner(config: Config) -> Runner:

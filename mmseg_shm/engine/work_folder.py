@@ -9,7 +9,7 @@ from mmengine.fileio import LocalBackend
 from mmengine.hooks import CheckpointHook
 from mmseg.registry import HOOKS
 
-from mmseg_shm.files import is_scratch
+from mmseg_shm.io.files import is_scratch
 
 NUMBERED_CHECKPOINT = re.compile(r"(?:epoch_(\d+))?_?(?:iter_(\d+))?\.pth")
 
@@ -61,13 +61,31 @@ class SafeCheckpointHook(CheckpointHook):
     """mmengine's hook deletes an outdated checkpoint before it saves the next, and in whichever folder it was."""
 
     file_backend: Any
+    saved_meta: dict | None = None
 
     def before_train(self, runner: Any) -> None:
         super().before_train(runner)
         if isinstance(self.file_backend, LocalBackend):
             self.file_backend = _PutsOffRemoval()
 
+    def after_val_epoch(self, runner: Any, metrics: dict) -> None:
+        """A step is saved before its validation, which may fail, and again after it, with the scores on its card."""
+        super().after_val_epoch(runner, metrics)
+        if self.saved_meta and self.saved_meta["iter"] == runner.iter:
+            self._save_finished_step(runner)
+
+    def after_train(self, runner: Any) -> None:
+        """A run that stops early has a last step too."""
+        if self.save_last and runner.train_loop.stop_training:
+            self._save_finished_step(runner)
+        super().after_train(runner)
+
+    def _save_finished_step(self, runner: Any) -> None:
+        step = runner.epoch if self.by_epoch else runner.iter
+        self._save_checkpoint_with_step(runner, step, dict(epoch=runner.epoch, iter=runner.iter))
+
     def _save_checkpoint_with_step(self, runner: Any, step: int, meta: dict) -> None:
+        self.saved_meta = meta
         super()._save_checkpoint_with_step(runner, step, meta)
         self._remove_outdated()
 

@@ -1,1 +1,1 @@
-"""Scores, and files for the competitions."""
+"""Scores, the competitions' files, and the papers' other tables and figures."""

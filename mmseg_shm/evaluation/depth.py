@@ -38,8 +38,10 @@ def depth_scores(photos: Sequence[DepthSums]) -> dict[str, float]:
     Photos with no measured pixel are left out. With none left, there are no scores.
     """
     sums = np.array([astuple(photo) for photo in photos if photo.pixels])
+    if not len(sums):
+        return {}
     scores = {}
-    for suffix, rows in (("", sums.sum(0, keepdims=True)), ("_per_image", sums)) if len(sums) else ():
+    for suffix, rows in (("", sums.sum(0, keepdims=True)), ("_per_image", sums)):
         squared, relative, within = (rows[:, 1:] / rows[:, :1]).T
         for name, values in (("RMSE", np.sqrt(squared)), ("AbsRel", relative), ("d1", within)):
             scores[name + suffix] = float(values.mean())

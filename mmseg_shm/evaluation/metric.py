@@ -11,14 +11,15 @@ from mmengine.evaluator import BaseMetric
 from mmengine.logging import print_log
 from mmseg.registry import METRICS
 
+from mmseg_shm.datasets.samples import predictions, sample_name
 from mmseg_shm.errors import InputError, check_choice
 from mmseg_shm.evaluation.confusion import confusion_matrix, defined_mean, layer_scores
 from mmseg_shm.evaluation.depth import depth_scores, depth_sums
 from mmseg_shm.evaluation.tables import depth_table, layer_table, thin_table
 from mmseg_shm.evaluation.thin import count_thin, thin_scores
-from mmseg_shm.images import write_maps
-from mmseg_shm.layers import BACKGROUND, DEPTH, Layer, layer_fields, layers_of, tasks_of
-from mmseg_shm.samples import predictions, sample_name
+from mmseg_shm.io.maps import write_maps
+from mmseg_shm.kinds import BACKGROUND
+from mmseg_shm.layers import DEPTH, Layer, layer_fields, layers_of, tasks_of
 
 
 @METRICS.register_module()
@@ -77,7 +78,8 @@ class SHMMetric(BaseMetric):
                         counts[layer.name, index] = count_thin(truth[0], prediction[0], scores, index, self.tolerance)
         if "gt_depth_map" in sample:
             sums = depth_sums(sample["gt_depth_map"]["data"], sample["pred_depth_map"]["data"])
-            counts.update({DEPTH: sums} if sums.pixels else {})
+            if sums.pixels:
+                counts[DEPTH] = sums
         return counts
 
     def _thin(self, layer: Layer) -> list[int]:
@@ -106,7 +108,7 @@ class SHMMetric(BaseMetric):
                 prefix, table = f"{task}." if index else "", layer_table(scores, layer)
             tables[task] = f"Scores on {len(counts)} photos:\n{table}"
             metrics.update((prefix + key, value) for key, value in scores.items())
-        if len(layers) > 1 and all(list(layer.classes[:-1]) == [BACKGROUND] for layer in layers):
+        if len(layers) > 1 and all(_is_one_class_on_shared_background(layer, layers[0]) for layer in layers):
             together = Layer("class", [layer.classes[1] for layer in layers], [])
             scores = _overlapping_scores(metrics, layers)
             metrics.update({"mIoU.layers": scores["mIoU"], "mAcc.layers": scores["mAcc"]})
@@ -117,6 +119,10 @@ class SHMMetric(BaseMetric):
         for table in filter(None, [*tables.values(), thin_table(thin, self.tolerance) if thin else ""]):
             print_log(table, "current")
         return metrics
+
+
+def _is_one_class_on_shared_background(layer: Layer, first: Layer) -> bool:
+    return list(layer.kinds[:-1]) == [BACKGROUND] and layer.classes[0] == first.classes[0]
 
 
 def _overlapping_scores(metrics: dict[str, float], layers: Sequence[Layer]) -> dict[str, float]:

@@ -11,10 +11,10 @@ import numpy as np
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
+from mmseg_shm.datasets.samples import predictions, sample_name
 from mmseg_shm.errors import InputError
-from mmseg_shm.files import write_text
+from mmseg_shm.io.files import write_text
 from mmseg_shm.layers import layers_of
-from mmseg_shm.samples import predictions, sample_name
 
 
 def run_lengths(mask: np.ndarray) -> str:

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from torch import Tensor
 
+from mmseg_shm.imaging.skeleton import thinned
 from mmseg_shm.layers import UNLABELLED
-from mmseg_shm.skeleton import thinned
 
 THRESHOLDS = 1024
 

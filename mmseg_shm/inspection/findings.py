@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmseg_shm.inspection.camera import Camera
-from mmseg_shm.inspection.regions import Region
+from mmseg_shm.inspection.measure.regions import Region
+from mmseg_shm.io.camera import Camera
 from mmseg_shm.layers import Layer
 
 SIGNIFICANT_DIGITS = 4
@@ -26,6 +26,7 @@ class Defect:
     Attributes:
         kind: What the rules take it for, such as "crack".
         component_share: The fraction of its host's visible pixels that it covers.
+        damage_state: The grade that a model or a mask gives the member around it, as QuakeCity has them.
         width_below_px, width_below_mm: In place of a width that the photo does not resolve, an upper bound.
         direction_deg: From 0 to 180, anticlockwise from the photo's horizontal.
         tilt_deg: Between the line of sight and the surface's normal, where depth tells it.
@@ -39,6 +40,7 @@ class Defect:
     component: str | None = None
     component_share: float | None = None
     condition_state: str | None = None
+    damage_state: str | None = None
     scale_source: str = "none"
     mm_per_px: float | None = None
     tilt_deg: float | None = None
@@ -73,22 +75,26 @@ class Defect:
 DEFECT_FIELDS = [one.name for one in fields(Defect) if one.name != "region"]
 FIGURES = [one.name for one in fields(Defect) if one.type == Figure | None]
 BOX_KEYS = ("left", "top", "right", "bottom")
+# Columns that release 0.1 did not have come last, so that each earlier one keeps its place in a spreadsheet.
+LATER_KEYS = ("damage_state",)
 RECORD_KEYS = [
-    *(name.removesuffix("_name") for name in DEFECT_FIELDS),
+    *(name.removesuffix("_name") for name in DEFECT_FIELDS if name not in LATER_KEYS),
     "width_status",
     *(f"{name}_error" for name in FIGURES),
     *BOX_KEYS,
+    *LATER_KEYS,
 ]
 
 
 class ComponentCondition(NamedTuple):
-    """One class of component in one photo. ``damaged_share`` is of its visible pixels."""
+    """One class of component in one photo. Shares, also those of ``damage_states``, are of its visible pixels."""
 
     name: str
     pixels: int
     damaged_share: float
     defects: int
     condition_state: str | None
+    damage_states: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -101,6 +107,7 @@ class Inspection:
     camera: Camera
     defects: list[Defect]
     components: list[ComponentCondition]
+    damage_states: dict[str, float]
 
 
 def rounded(value: float) -> float:

@@ -1,5 +1,6 @@
 """Inspects one photo at a time."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -7,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from mmseg_shm.errors import InputError
-from mmseg_shm.images import check_same_aspect, read_photo
-from mmseg_shm.inspection.camera import Camera, read_camera
 from mmseg_shm.inspection.findings import Inspection
-from mmseg_shm.inspection.measuring import measure
+from mmseg_shm.inspection.measure.defects import measure
+from mmseg_shm.inspection.measure.scale import DepthScale, Scale, Uniform
+from mmseg_shm.inspection.models import Models
 from mmseg_shm.inspection.rules import DEFAULT_RULES, Rules, load_rules
-from mmseg_shm.inspection.scale import DepthScale, Scale, Uniform
-from mmseg_shm.inspection.segmenting import Segmenter, load_network
+from mmseg_shm.io.camera import Camera, read_camera
+from mmseg_shm.io.images import read_photo
+from mmseg_shm.io.maps import check_same_aspect
 from mmseg_shm.layers import DEPTH, Layer
 
 MIN_AREA = 16
@@ -86,6 +88,7 @@ class Inspector:
         focal_mm, sensor_mm: The lens and the sensor's longer side, in place of the photo's EXIF tags.
         material: Whose limits in the ``rules`` apply.
         rules: An edited copy of the table of condition states.
+        kinds: The kind of each class whose name does not tell it, such as ``{"Riss": "crack"}``.
         min_area: Smaller regions, in pixels, stay in the masks but are no defects.
     """
 
@@ -98,13 +101,15 @@ class Inspector:
         sensor_mm: float | None = None,
         material: str = "reinforced",
         rules: str | PathLike = DEFAULT_RULES,
+        kinds: Mapping[str, str] | None = None,
         min_area: int = MIN_AREA,
         device: str | None = None,
     ) -> None:
         if not models:
             raise InputError("An Inspector needs a checkpoint or an .onnx file.")
-        self.gauge = Gauge(load_rules(Path(rules), material), mm_per_px, distance_m, focal_mm, sensor_mm, min_area)
-        self.segmenter = Segmenter([load_network(Path(model), device) for model in models], self.gauge.rules)
+        table = load_rules(Path(rules), material, kinds)
+        self.gauge = Gauge(table, mm_per_px, distance_m, focal_mm, sensor_mm, min_area)
+        self.models = Models.open(list(map(Path, models)), table.choices, device)
 
     def __call__(self, photo: str | PathLike | np.ndarray, depth: np.ndarray | None = None) -> Inspection:
         """
@@ -119,4 +124,5 @@ class Inspector:
             raise InputError(f"The photo is {pixels.dtype} {pixels.shape}, but must be uint8 (height, width, 3).")
         if depth is not None:
             check_same_aspect(Path("The depth map"), depth.shape, pixels.shape[:2], path or "an array")
-        return self.gauge.inspect(pixels, camera, self.segmenter.layers, self.segmenter(pixels), depth)
+        maps = self.models.maps(path, pixels, camera.focal_px(pixels.shape[:2]))
+        return self.gauge.inspect(pixels, camera, self.models.layers, maps, depth)

@@ -1,8 +1,7 @@
-"""The editable table that says what each class is and which condition state a size suggests."""
+"""The editable table that says which condition state a size suggests."""
 
 import math
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,20 +9,12 @@ from typing import Any, NamedTuple
 import yaml
 
 from mmseg_shm.errors import InputError, check_choice
-from mmseg_shm.files import read_text
-from mmseg_shm.layers import CLEAR, Layer
+from mmseg_shm.io.files import read_text
+from mmseg_shm.kinds import KINDS, KindChoices, choices_from_words
 
 DEFAULT_RULES = Path(__file__).with_name("rules.yaml")
+SCALE_SOURCES = ("mm_per_px", "distance", "depth", "predicted_depth")
 STATES = ("good", "fair", "poor")
-CRACK, SPALL, REBAR, CRACK_OR_SPALL, COMPONENT, OTHER = (
-    "crack",
-    "spall",
-    "rebar",
-    "crack_or_spall",
-    "component",
-    "other",
-)
-NEGATIONS = ("no", "non", "not", "un")
 
 
 class Limits(NamedTuple):
@@ -38,36 +29,9 @@ class Limits(NamedTuple):
 class Rules:
     material: str
     limits: Mapping[str, Limits]
-    words: Mapping[str, list[str]]
-    not_defects: list[str]
     scale_errors: Mapping[str, float]
     tilt_errors: Mapping[str, float]
-
-    def kinds(self, layer: Layer) -> list[str | None]:
-        """What each class is; None for one that is neither a defect nor a component."""
-        return [
-            None if tuple(colour) == CLEAR else self._kind(name.casefold(), layer.name)
-            for name, colour in zip(layer.classes, layer.palette, strict=True)
-        ]
-
-    def named_kinds(self, layers: Iterable[Layer]) -> list[tuple[str, str | None]]:
-        """Each class of each layer in turn, with its kind."""
-        return [pair for layer in layers for pair in zip(layer.classes, self.kinds(layer), strict=True)]
-
-    def _kind(self, name: str, layer: str) -> str | None:
-        if name in self.not_defects:
-            return None
-        if layer == COMPONENT:
-            return COMPONENT
-        if self._is_negated(name):
-            return None
-        return next((kind for kind, words in self.words.items() if any(word in name for word in words)), OTHER)
-
-    def _is_negated(self, name: str) -> bool:
-        """As no_rust, nocrack and uncracked are, but not north_crack."""
-        known = tuple(word for words in self.words.values() for word in words)
-        rests = (name.removeprefix(negation) for negation in NEGATIONS if name.startswith(negation))
-        return any(re.match(r"[\W_]", rest) or rest.startswith(known) for rest in rests)
+    choices: KindChoices
 
     def state(self, kind: str, least_mm: float, most_mm: float) -> str | None:
         """Such as "fair", or "fair to poor" where the range spans a limit. None if it rules nothing out."""
@@ -85,22 +49,22 @@ def severity(state: str | None) -> int:
     return 3 * (ends[0] + ends[-1]) + ends[-1]
 
 
-def load_rules(path: Path = DEFAULT_RULES, material: str = "reinforced") -> Rules:
+def load_rules(
+    path: Path = DEFAULT_RULES, material: str = "reinforced", kinds: Mapping[str, str] | None = None
+) -> Rules:
+    """``kinds`` are those of ``--kind``."""
     try:
         table = yaml.safe_load(read_text(path)) or {}
         check_choice("--material", material, table["materials"])
-        if unknown := table["materials"][material].keys() - table["kinds"].keys():
+        words = {kind: _words(own) for kind, own in (table.get("kinds") or {}).items()}
+        if unknown := table["materials"][material].keys() - {*KINDS, *words}:
             raise ValueError(f"{unknown.pop()} has limits, but is not among the kinds")
         return Rules(
             material,
             {kind: _limits(kind, limits) for kind, limits in table["materials"][material].items()},
-            {kind: _words(words) for kind, words in table["kinds"].items()},
-            _words(table["not_defects"]),
-            {
-                source: _fraction(table["scale_errors"][source])
-                for source in ("mm_per_px", "distance", "depth", "predicted_depth")
-            },
+            {source: _fraction(table["scale_errors"][source]) for source in SCALE_SOURCES},
             {source: _size(table["tilt_errors"][source]) for source in ("depth", "predicted_depth")},
+            choices_from_words(kinds or {}, words, _words(table.get("not_defects") or [])),
         )
     except (AttributeError, KeyError, TypeError, ValueError, yaml.YAMLError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())

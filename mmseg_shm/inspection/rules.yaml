@@ -1,4 +1,4 @@
-# How mmseg-shm inspect reads class names, rates defects and sizes its uncertainties.
+# How mmseg-shm inspect rates defects and sizes its uncertainties.
 # To change it: mmseg-shm inspect --print-rules > rules.yaml, edit that, and pass --rules rules.yaml.
 
 # Suggested condition states: good, fair or poor. A crack is rated by its greatest width, anything else by its
@@ -9,24 +9,19 @@ materials:
     crack: {fair_from_mm: 0.3, poor_above_mm: 1.27}
     spall: {fair_from_mm: 0, poor_above_mm: 152}
     rebar: {fair_from_mm: 0}  # At least fair. A photo does not show how much steel is lost.
+    corrosion: {fair_from_mm: 0}  # The same.
   prestressed:
     crack: {fair_from_mm: 0.10, poor_above_mm: 0.23}
     spall: {fair_from_mm: 0, poor_above_mm: 152}
     rebar: {fair_from_mm: 0}
+    corrosion: {fair_from_mm: 0}
 
-# A class is of the first kind of which its name holds a word, in any letter case. Any other class is a defect
-# that is measured and not rated. To rate one, add a kind here and give it limits above.
-kinds:
-  rebar: [rebar, reinforcement]
-  crack: [crack, fissure]
-  spall: [spall]
-  crack_or_spall: [damage, defect]  # A thin one is a crack.
-  # So is every class of a layer named "component".
-  component: [abutment, balcony, beam, bearing, column, deck, drainage, ejoint, girder, parapet, pequipment, pier,
-              rail, slab, sleeper, wall, window]
+# Further words for kinds, such as `crack: [riss]`. A class is of the first kind of which its name holds a word, in
+# any letter case. To rate a defect of another kind, add that kind here and give it limits above.
+kinds: {}
 
-# Not measured: classes with these whole names, and names such as no_crack, uncracked and non-damage.
-not_defects: [background, class_0, ignore, light, moderate, none, severe, sound, undamaged]
+# Whole names of further classes that are not to be measured.
+not_defects: []
 
 # Assumed relative errors of a length from each source of scale, and of a tilt from depth in degrees.
 scale_errors: {mm_per_px: 0.02, distance: 0.10, depth: 0.03, predicted_depth: 0.30}

@@ -7,18 +7,18 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mmseg_shm.datasets.labels import voc
-from mmseg_shm.datasets.labels.depth import DepthFile
-from mmseg_shm.datasets.labels.drawings import read_json, reading
-from mmseg_shm.datasets.labels.files import LabelSource
-from mmseg_shm.datasets.labels.masks import ClassTable, as_value
-from mmseg_shm.datasets.pairing import depth_index, find_labels
-from mmseg_shm.datasets.survey import survey_classes
 from mmseg_shm.errors import InputError
-from mmseg_shm.files import write_text
-from mmseg_shm.images import UNLABELLED_COLOUR, check_same_aspect, resize_labels, task_path
-from mmseg_shm.inspection.rules import Rules
-from mmseg_shm.inspection.segmenting import Segmenter, file_digest, load_network
+from mmseg_shm.imaging.resizing import resize_labels
+from mmseg_shm.io.files import write_text
+from mmseg_shm.io.labels import voc
+from mmseg_shm.io.labels.depth import DepthFile
+from mmseg_shm.io.labels.drawings import read_json, reading
+from mmseg_shm.io.labels.files import LabelSource
+from mmseg_shm.io.labels.masks import ClassTable, as_value
+from mmseg_shm.io.maps import UNLABELLED_COLOUR, check_same_aspect, task_path
+from mmseg_shm.io.pairing import depth_index, find_labels
+from mmseg_shm.io.survey import survey_classes
+from mmseg_shm.kinds import DEFECT, KindChoices, settle, with_kinds
 from mmseg_shm.layers import DEPTH, UNLABELLED, Layer, layers_of, tasks_of, to_metainfo
 
 # Among the masks that an inspection writes, it names their classes.
@@ -30,55 +30,47 @@ class MaskSource(Protocol):
 
     layers: list[Layer]
     has_depth: bool
-    identity: Any
+
+    def identity(self) -> dict[str, Any]: ...
 
     def files(self, photo: Path) -> list[Path]: ...
 
-    def maps(self, path: Path, photo: np.ndarray) -> dict[str, np.ndarray]: ...
+    def maps(self, path: Path, photo: np.ndarray, focal_px: float | None) -> dict[str, np.ndarray]: ...
 
 
 def write_layers(masks: Path, source: MaskSource) -> None:
     write_text(masks / LAYERS_FILE, json.dumps(to_metainfo(source.layers, source.has_depth)))
 
 
-class Models:
-    def __init__(self, paths: Sequence[Path], rules: Rules, device: str | None) -> None:
-        networks = [load_network(path, device) for path in paths]
-        self.segmenter = Segmenter(networks, rules)
-        self.layers = self.segmenter.layers
-        self.has_depth = any(network.card.metainfo.get("depth") for network in networks)
-        self.identity = {"models": [{"file": path.name, "sha256": file_digest(path)} for path in paths]}
-
-    def files(self, photo: Path) -> list[Path]:
-        return []
-
-    def maps(self, path: Path, photo: np.ndarray) -> dict[str, np.ndarray]:
-        return self.segmenter(photo)
-
-
 class GivenMasks:
     """Whatever ``init`` reads, or the ``masks`` folder of an inspection, whose layers and depth it keeps."""
 
-    def __init__(self, labels: Path, photos: Sequence[Path], root: Path, class_options: Sequence[str]) -> None:
+    def __init__(
+        self, labels: Path, photos: Sequence[Path], root: Path, class_options: Sequence[str], choices: KindChoices
+    ) -> None:
         self.labels, self.has_depth = voc.inside(labels, voc.MASKS), False
         self.sources: list[list[LabelSource | None]]
         self.depths: list[Path | None] = [None] * len(photos)
         if (labels / LAYERS_FILE).is_file() and not class_options:
-            self._from_inspection(photos, root)
+            self._from_inspection(photos, root, choices)
         else:
             found = find_labels(self.labels, photos, root, [root])
             if not any(found):
                 raise InputError(f"{labels} has no mask for any photo, such as {photos[0]}. Name them alike.")
             values = survey_classes(list(filter(None, found)), self.labels, class_options)
-            self.layers, self.tables = values.layers(), values.tables()
+            self.layers, self.tables = values.split(settle([values.whole_layer()], choices)[0]), values.tables()
             self.sources = [found] * len(self.layers)
         self.places = {photo: place for place, photo in enumerate(photos)}
-        self.identity = {"masks": labels.name, "values": [str(table) for table in self.tables]}
+        self.name = labels.name
 
-    def _from_inspection(self, photos: Sequence[Path], root: Path) -> None:
+    def identity(self) -> dict[str, Any]:
+        return {"masks": self.name, "values": [str(table) for table in self.tables]}
+
+    def _from_inspection(self, photos: Sequence[Path], root: Path, choices: KindChoices) -> None:
         with reading(self.labels / LAYERS_FILE, "an inspection's list of layers"):
             metainfo = read_json(self.labels / LAYERS_FILE)
-            self.layers, tasks = layers_of(metainfo), tasks_of(metainfo)
+            self.layers = settle([with_kinds(layer, DEFECT) for layer in layers_of(metainfo)], choices)
+            tasks = tasks_of(metainfo)
             self.tables = list(map(_as_written, self.layers))
         folders = {task: task_path(self.labels, tasks, task, "") for task in tasks}
         self.sources = [find_labels(folders[layer.name], photos, root) for layer in self.layers]
@@ -91,7 +83,7 @@ class GivenMasks:
         paths = [source.path for sources in self.sources if (source := sources[place])]
         return list(filter(None, [*paths, self.depths[place]]))
 
-    def maps(self, path: Path, photo: np.ndarray) -> dict[str, np.ndarray]:
+    def maps(self, path: Path, photo: np.ndarray, focal_px: float | None) -> dict[str, np.ndarray]:
         maps, place = {}, self.places[path]
         for layer, table, sources in zip(self.layers, self.tables, self.sources, strict=True):
             if (source := sources[place]) is None:

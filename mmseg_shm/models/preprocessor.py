@@ -28,10 +28,12 @@ class SHMDataPreProcessor(SegDataPreProcessor):
         batch = super().forward(data, training)
         for sample, depth in zip(batch["data_samples"] or (), depths, strict=False):
             sample.set_metainfo({"pad_shape": tuple(batch["inputs"].shape[-2:])})
-            unpadded = [
+            unpadded: list[tuple[str, Any, float]] = [
                 (field, layer, UNLABELLED) for field, layer in sample.items() if field.startswith("gt_sem_seg_")
             ]
-            for field, values, blank in unpadded + [("gt_depth_map", depth, NO_DEPTH)] * (depth is not None):
+            if depth is not None:
+                unpadded.append(("gt_depth_map", depth, NO_DEPTH))
+            for field, values, blank in unpadded:
                 padded = F.pad(values.data.to(self.device), sample.padding_size, value=blank)
                 setattr(sample, field, PixelData(data=padded))
         return batch

@@ -5,23 +5,24 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from mmengine.model import initialize
 from mmengine.structures import PixelData
-from mmseg.models import EncoderDecoder
+from mmseg.models import EncoderDecoder, UNet
 from mmseg.registry import MODELS
 from mmseg.structures import SegDataSample
 from torch import Tensor
 
 from mmseg_shm.errors import InputError
+from mmseg_shm.imaging.tiling import Window, blended_pieces
+from mmseg_shm.io.camera import lens_ratio
 from mmseg_shm.layers import NEAREST_PREDICTION, layer_fields
-from mmseg_shm.tiling import SIZE_STEP, Window, blended_pieces
-from mmseg_shm.weights.loading import fill_segmentor
 
 FLIP_AXES = {"horizontal": (-1,), "vertical": (-2,), "diagonal": (-2, -1)}
 
 
 @MODELS.register_module()
 class MultiTaskSegmentor(EncoderDecoder):
-    """A backbone and a head as ``mmseg_shm.models.heads`` describes it.
+    """A backbone, perhaps a neck, and a head as ``mmseg_shm.models.heads`` describes it.
 
     A prediction holds ``pred_sem_seg`` and ``seg_logits`` for the first layer, and the same names
     with ``_<layer>`` appended for each further one, and ``pred_depth_map`` in metres.
@@ -30,14 +31,19 @@ class MultiTaskSegmentor(EncoderDecoder):
         pretrained: Starting weights for the backbone and, if they hold one, the head: a Hugging Face
             name, a URL, a file or a folder.
         test_cfg: ``mode='whole'``, or ``mode='slide'`` with ``crop_size`` and ``stride`` as (height, width).
+
+    Attributes:
+        focal_px: From the model's card. Depth is learnt as a lens of this focal length would show it.
     """
 
     traces_any_size = False
+    focal_px: float | None = None
 
     def __init__(
         self,
         backbone: dict,
         decode_head: dict,
+        neck: dict | None = None,
         data_preprocessor: dict | None = None,
         pretrained: str | None = None,
         train_cfg: dict | None = None,
@@ -48,6 +54,7 @@ class MultiTaskSegmentor(EncoderDecoder):
         super().__init__(
             backbone,
             decode_head,
+            neck=neck,
             train_cfg=train_cfg,
             test_cfg=test_cfg or {"mode": "whole"},
             data_preprocessor=data_preprocessor or {"type": "SHMDataPreProcessor"},
@@ -56,8 +63,10 @@ class MultiTaskSegmentor(EncoderDecoder):
 
     def init_weights(self) -> None:
         if self.pretrained:
+            if self.with_neck:
+                self.neck.init_weights()
             self.decode_head.init_weights()
-            fill_segmentor(self, self.pretrained)
+            initialize(self, dict(type="SegmentorWeights", source=self.pretrained))
         else:
             super().init_weights()
 
@@ -68,6 +77,12 @@ class MultiTaskSegmentor(EncoderDecoder):
         maps = super().extract_feat(inputs.contiguous(memory_format=torch.channels_last))
         return [inputs, *maps] if getattr(self.decode_head, "sees_photo", False) else maps
 
+    def loss(self, inputs: Tensor, data_samples: Sequence[SegDataSample]) -> dict[str, Tensor]:
+        for sample in data_samples:
+            if "gt_depth_map" in sample:
+                sample.gt_depth_map.data = sample.gt_depth_map.data / lens_ratio(sample.get("focal_px"), self.focal_px)
+        return super().loss(inputs, data_samples)
+
     def inference(self, inputs: Tensor, batch_img_metas: list[dict]) -> Tensor:
         if self.test_cfg.get("mode") != "slide":
             return self.encode_decode(inputs, batch_img_metas)
@@ -75,9 +90,11 @@ class MultiTaskSegmentor(EncoderDecoder):
         def predict(window: Window) -> Tensor:
             return scores_of(self, inputs[:, :, window[0], window[1]])
 
-        tile, size = self.test_cfg["crop_size"], inputs.shape[2:]
+        # Tiles lie on the photo without its padding, as the Segmenter lays them.
+        sizes = [meta["img_shape"] for meta in batch_img_metas] or [inputs.shape[2:]]
+        tile, size = self.test_cfg["crop_size"], [max(lengths) for lengths in zip(*sizes, strict=True)]
         overlap = [length - stride for length, stride in zip(tile, self.test_cfg["stride"], strict=True)]
-        scores = inputs.new_empty(len(inputs), self.decode_head.out_channels, *size)
+        scores = inputs.new_zeros(len(inputs), self.decode_head.out_channels, *inputs.shape[2:])
         for (rows, columns), piece in blended_pieces(predict, size, tile, overlap, scores.new_tensor):
             scores[:, :, rows, columns] = piece
         return scores
@@ -94,16 +111,25 @@ class MultiTaskSegmentor(EncoderDecoder):
             for field, layer_scores in zip(layer_fields("seg_logits", layers), per_layer, strict=True):
                 set_scores(sample, field, layer_scores)
             if self.decode_head.depth:
-                sample.pred_depth_map = PixelData(data=depth.clamp(min=NEAREST_PREDICTION) * sample.get("zoom", 1.0))
+                zoom = sample.get("zoom", 1.0) * lens_ratio(sample.get("focal_px"), self.focal_px)
+                sample.pred_depth_map = PixelData(data=depth.clamp(min=NEAREST_PREDICTION) * zoom)
         return samples
 
 
 def scores_of(model: EncoderDecoder, inputs: Tensor) -> Tensor:
     """Any segmentor's scores (batch, channels, height, width) for normalised ``inputs`` of any size."""
     height, width = inputs.shape[2:]
-    bottom, right = ((length + SIZE_STEP - 1) // SIZE_STEP * SIZE_STEP - length for length in (height, width))
+    step = _size_step(model)
+    bottom, right = ((length + step - 1) // step * step - length for length in (height, width))
     padded = F.pad(inputs, (0, right, 0, bottom))
     return model.encode_decode(padded, [{"img_shape": padded.shape[2:]}])[:, :, :height, :width]
+
+
+def _size_step(model: EncoderDecoder) -> int:
+    """The multiple that the model's own tests pad to. UNet refuses other sizes, where its config names none."""
+    if step := (getattr(model.data_preprocessor, "test_cfg", None) or {}).get("size_divisor"):
+        return step
+    return 2 ** (model.backbone.num_stages - 1) if isinstance(model.backbone, UNet) else 1
 
 
 def set_scores(sample: SegDataSample, field: str, scores: Tensor) -> None:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
+from mmengine.model import initialize
 from mmseg.models.backbones.swin import SwinBlock, SwinTransformer
 from mmseg.models.utils.embed import PatchMerging
 from mmseg.registry import MODELS
@@ -14,7 +15,6 @@ from torch.utils.checkpoint import checkpoint
 
 from mmseg_shm.models.chunks import chunks, joined
 from mmseg_shm.models.dense import OneDNNLinear
-from mmseg_shm.weights.loading import fill_backbone, read_weights
 
 # What Swin adds to the attention logit of two tokens that only the cyclic shift made neighbours.
 APART = -100.0
@@ -156,5 +156,4 @@ class SHMSwinTransformer(SwinTransformer):
         if self.init_cfg is None:
             super().init_weights()
         else:
-            source = self.init_cfg["checkpoint"]
-            fill_backbone(self, read_weights(source), source)
+            initialize(self, dict(type="BackboneWeights", source=self.init_cfg["checkpoint"]))

@@ -1,1 +1,1 @@
-"""Starting weights: where they come from, and how their names map to ours."""
+"""Checkpoints and starting weights: finding, reading and renaming them."""

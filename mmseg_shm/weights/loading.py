@@ -3,12 +3,13 @@
 import re
 
 from mmengine.logging import print_log
+from mmengine.registry import WEIGHT_INITIALIZERS
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from mmseg_shm.engine.checkpoints import read_checkpoint
 from mmseg_shm.errors import InputError
+from mmseg_shm.weights.checkpoints import read_checkpoint
 from mmseg_shm.weights.renaming import StateDict, to_mmseg
 from mmseg_shm.weights.sources import local_file
 
@@ -31,16 +32,27 @@ def read_weights(source: str) -> StateDict:
     return to_mmseg({key: value for key, value in state.items() if isinstance(value, Tensor)})
 
 
-def fill_backbone(backbone: nn.Module, weights: StateDict, source: str) -> None:
-    _fill(backbone, "backbone", _part(weights, "backbone"), OPTIONAL_IN_BACKBONE, source)
+@WEIGHT_INITIALIZERS.register_module()
+class BackboneWeights:
+    """Fills a backbone from whatever ``read_weights`` reads."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+
+    def __call__(self, backbone: nn.Module) -> None:
+        _fill(backbone, "backbone", _part(read_weights(self.source), "backbone"), OPTIONAL_IN_BACKBONE, self.source)
 
 
-def fill_segmentor(segmentor: nn.Module, source: str) -> None:
-    """Fill the backbone, and the head if ``source`` has one. The classifier always starts afresh."""
-    weights = read_weights(source)
-    fill_backbone(segmentor.get_submodule("backbone"), weights, source)
-    if head := without_classifier(_part(weights, "decode_head")):
-        _fill(segmentor.get_submodule("decode_head"), "head", head, CLASSIFIER, source)
+@WEIGHT_INITIALIZERS.register_module()
+class SegmentorWeights(BackboneWeights):
+    """Fills the backbone, and the neck and head if the source has them. The classifier always starts afresh."""
+
+    def __call__(self, segmentor: nn.Module) -> None:
+        weights, parts = without_classifier(read_weights(self.source)), dict(segmentor.named_children())
+        _fill(parts["backbone"], "backbone", _part(weights, "backbone"), OPTIONAL_IN_BACKBONE, self.source)
+        for name, called in (("neck", "neck"), ("decode_head", "head")):
+            if name in parts and (own := _part(weights, name)):
+                _fill(parts[name], called, own, CLASSIFIER, self.source)
 
 
 def without_classifier(weights: StateDict) -> StateDict:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mmseg_shm.analysis.curves import panels_of, read_history
+from mmseg_shm.evaluation.curves import panels_of, read_history
 
 
 def test_help_does_not_import_torch():

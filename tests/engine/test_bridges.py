@@ -6,7 +6,7 @@ import pytest
 
 HOST_PROGRAM = """
 import argparse, pickle, pkgutil, sys
-import numpy, torch
+import numpy, torch, torch._dynamo  # It adds a safe global of its own.
 from mmengine import DefaultScope
 from mmengine.runner import CheckpointLoader
 from PIL import Image
@@ -27,7 +27,7 @@ before = settings()
 
 import mmseg_shm.plugin
 mmseg_shm.Inspector(sys.argv[1])(sys.argv[2])
-assert settings() == before, settings()
+assert settings() == before, [one ^ other for one, other in zip(settings(), before) if one != other]
 
 torch.save({"meta": {"cfg": "import os"}, "options": argparse.Namespace()}, "own.pth")
 assert CheckpointLoader.load_checkpoint("own.pth")["meta"] == {"cfg": "import os"}

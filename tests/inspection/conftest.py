@@ -8,9 +8,10 @@ import pytest
 from PIL import Image
 from scipy.spatial import KDTree
 
-from mmseg_shm.inspection.camera import Camera
 from mmseg_shm.inspection.inspector import Gauge
 from mmseg_shm.inspection.rules import load_rules
+from mmseg_shm.io.camera import Camera
+from mmseg_shm.kinds import KindChoices, settle
 from mmseg_shm.layers import CLEAR, Layer
 
 
@@ -54,7 +55,8 @@ def measure():
             layers.append(Layer("component", ["sky", "column", "beam"], [CLEAR, (0, 255, 0), (0, 0, 255)]))
             maps["component"] = components
         gauge = Gauge(load_rules(material=material), **settings)
-        return gauge.inspect(photo, Camera().with_lens(gauge.focal_mm, gauge.sensor_mm), layers, maps, depth)
+        camera = Camera().with_lens(gauge.focal_mm, gauge.sensor_mm)
+        return gauge.inspect(photo, camera, settle(layers, KindChoices()), maps, depth)
 
     return run
 

@@ -94,3 +94,15 @@ def test_an_onnx_graph_is_right_at_its_own_size_and_refuses_others(tiny_model, t
     for size in ((100, 150), (96, 64)):
         with pytest.raises(Exception, match="Expand"):
             session.run(None, {"photo": np.zeros((1, 3, *size), np.float32)})
+
+
+def test_a_neck_lies_between_backbone_and_head(tiny_model_config, make_batch, tmp_path):
+    neck = dict(type="FPN", in_channels=[16, 32, 64, 128], out_channels=8, num_outs=4)
+    config = tiny_model_config(neck=neck)
+    config["decode_head"]["in_channels"] = [8] * 4
+    first = MODELS.build(config)
+    torch.save(first.state_dict(), tmp_path / "first.pth")
+    second = MODELS.build(dict(config, pretrained=str(tmp_path / "first.pth")))
+    second.init_weights()
+    torch.testing.assert_close(second.neck.state_dict(), first.neck.state_dict())
+    assert second.eval().test_step(make_batch(size=(40, 56)))[0].seg_logits.data.shape == (3, 40, 56)

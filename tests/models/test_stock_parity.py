@@ -59,7 +59,9 @@ def test_loss_and_gradients_equal_stock(models, make_batch, blocky_labels, monke
     """Gradients are compared in float64. In float32, a ReLU's input of 1e-7 takes the sign that rounding gives it."""
     labels = [blocky_labels([0, 1, 4], 96, 128), blocky_labels([2, 3], 96, 128)]
     stock, ours = (losses_and_gradients(model, make_batch(labels))[0] for model in models)
-    torch.testing.assert_close(ours, stock, atol=1e-4, rtol=0)
+    assert ours.keys() == stock.keys()
+    for name, expected in stock.items():
+        assert ours[name].item() == pytest.approx(expected.item(), abs=1e-4), name
 
     monkeypatch.setattr(torch.Tensor, "float", torch.Tensor.double)  # Both losses cast their inputs.
     stock, ours = (losses_and_gradients(copy.deepcopy(model).double(), make_batch(labels))[1] for model in models)

@@ -16,11 +16,11 @@ from mmseg.visualization import SegLocalVisualizer
 
 from mmseg_shm.configs import load_config
 from mmseg_shm.datasets.offline_paste import OfflinePaste
-from mmseg_shm.datasets.synthetic.tokaido import write_tokaido
 from mmseg_shm.datasets.tokaido_format import LAYERS
 from mmseg_shm.evaluation.metric import SHMMetric
+from mmseg_shm.imaging.pictures import task_picture
 from mmseg_shm.layers import to_metainfo
-from mmseg_shm.pictures import task_picture
+from mmseg_shm.synthetic.tokaido import write_tokaido
 
 CONFIG = "maskformer_swin-t_8xb2-160k_tokaido-component-540x960"
 SAMPLES = 100

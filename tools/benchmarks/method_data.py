@@ -12,9 +12,9 @@ from mmseg.registry import DATASETS
 from mmseg_shm.cli.app import main as mmseg_shm
 from mmseg_shm.configs import load_config
 from mmseg_shm.datasets.census import dataset_coverage
-from mmseg_shm.datasets.synthetic.quakecity import write_quakecity
-from mmseg_shm.datasets.synthetic.tokaido import write_tokaido
-from mmseg_shm.datasets.synthetic.viaduct_views import TRACKS, view_of
+from mmseg_shm.synthetic.quakecity import write_quakecity
+from mmseg_shm.synthetic.tokaido import write_tokaido
+from mmseg_shm.synthetic.viaduct_views import TRACKS, view_of
 
 FRAMES = 8
 # Tokaido has 0.18% of sleeper. Keeping one photo of the tracks in three brings the rendered 0.45% close to that.
@@ -25,8 +25,8 @@ def viaducts(folder: Path, scarce: bool) -> list[Path]:
     """The set to train and validate on, and the held-out one. ``scarce`` ones have few photos of the tracks."""
     roots = []
     for seed, scenes in enumerate((60, 30)):
-        settings = dict(scenes=scenes, frames=FRAMES, test_scenes=0, textures=scenes // 3, width=384, seed=seed)
-        root = _made_once(folder / f"viaducts-{seed}", partial(write_tokaido, **settings))
+        write = partial(write_tokaido, scenes=scenes, frames=FRAMES, test_scenes=0, textures=scenes // 3, width=384)
+        root = _made_once(folder / f"viaducts-{seed}", partial(write, seed=seed))
         if scarce:
             root = _made_once(folder / f"scarce-viaducts-{seed}", partial(_with_few_tracks, root))
         roots.append(root)

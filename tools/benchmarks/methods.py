@@ -12,7 +12,7 @@ from typing import Any
 from method_data import buildings, nyu_config, rarest_classes, viaducts
 from paired_runs import Arm, markdown_table, run_all
 
-from mmseg_shm.progress import usable_cores
+from mmseg_shm.io.progress import usable_cores
 
 Columns = dict[str, list[str]]
 Comparison = tuple[dict[str, Arm], Columns]
@@ -43,14 +43,14 @@ def _schedule(steps: int) -> dict[str, Any]:
     }
 
 
-def _on_viaducts(folder: Path, task: str, scarce: bool = False, steps: int = VIADUCT_STEPS, **options: Any) -> Arm:
+def _on_viaducts(folder: Path, task: str, paste: dict | None, scarce: bool = False, steps: int = VIADUCT_STEPS) -> Arm:
     training, held_out = viaducts(folder, scarce)
     data = {
         "train_dataloader.dataset.dataset.data_root": str(training),
         "val_dataloader.dataset.data_root": str(training),
         "test_dataloader.dataset": dict(data_root=str(held_out), split="trainval"),
     }
-    return Arm(f"maskformer_tiny_tokaido-{task}", {**_schedule(steps), **TWICE_AS_WIDE, **data, **options})
+    return Arm(f"maskformer_tiny_tokaido-{task}", {**_schedule(steps), **TWICE_AS_WIDE, **data, PASTE: paste})
 
 
 def _copy_paste(folder: Path, scarce: bool) -> Comparison:
@@ -59,7 +59,7 @@ def _copy_paste(folder: Path, scarce: bool) -> Comparison:
         "sources drawn more often": dict(unpasted=1.0),
         "copy-paste": {},
     }
-    arms = {name: _on_viaducts(folder, "component", scarce, **{PASTE: own}) for name, own in settings.items()}
+    arms = {name: _on_viaducts(folder, "component", own, scarce) for name, own in settings.items()}
     rare = ["IoU.rail", "IoU.sleeper"]
     return arms, {"rail": rare[:1], "sleeper": rare[1:], "their mean": rare, "mIoU": ["mIoU"]}
 
@@ -75,9 +75,9 @@ def copy_paste_plenty(args: argparse.Namespace) -> Comparison:
 def two_layers(args: argparse.Namespace) -> Comparison:
     """The joint model has the steps of both single models together."""
     arms = {
-        "components alone": _on_viaducts(args.folder, "component", **{PASTE: None}),
-        "damage alone": _on_viaducts(args.folder, "damage", **{PASTE: None}),
-        "both layers": _on_viaducts(args.folder, "both", steps=2 * VIADUCT_STEPS, **{PASTE: None}),
+        "components alone": _on_viaducts(args.folder, "component", None),
+        "damage alone": _on_viaducts(args.folder, "damage", None),
+        "both layers": _on_viaducts(args.folder, "both", None, steps=2 * VIADUCT_STEPS),
     }
     return arms, {"mIoU of the first layer": ["mIoU"], "of the second": ["damage.mIoU"]}
 

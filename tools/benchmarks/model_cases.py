@@ -19,14 +19,12 @@ from mmseg.structures import SegDataSample
 from random_weights import with_varied_answers
 
 from mmseg_shm.configs import load_config
-from mmseg_shm.datasets.synthetic.render import render
-from mmseg_shm.datasets.synthetic.tokaido import viaduct_scene, viaduct_shot
 from mmseg_shm.datasets.tokaido_format import LAYERS
-from mmseg_shm.deployment.export import export_onnx
-from mmseg_shm.deployment.onnx_network import OnnxNetwork
-from mmseg_shm.deployment.torch_network import TorchNetwork
-from mmseg_shm.inspection.segmenting import winners
+from mmseg_shm.inference.export import export_onnx
+from mmseg_shm.inference.opening import open_model
 from mmseg_shm.layers import to_metainfo
+from mmseg_shm.synthetic.render import render
+from mmseg_shm.synthetic.tokaido import viaduct_scene, viaduct_shot
 from mmseg_shm.weights.loading import read_weights
 
 Work = Callable[[], Any]
@@ -45,14 +43,14 @@ def prepare(case: str, settings: Namespace) -> None:
         meta = dict(cfg=_our_config(settings).pretty_text, dataset_meta=to_metainfo([LAYERS["component"]], False))
         torch.save(dict(state_dict=weights, meta=meta), checkpoint)
     if case == "predict" and "ours, ONNX" not in settings.without:
-        export_onnx(TorchNetwork(checkpoint, "cpu"), graph)
+        export_onnx(open_model(checkpoint, "cpu"), graph)
 
 
 def predict(contender: str, settings: Namespace) -> Work:
     batch = _batch(settings.width)
     if contender == "ours, ONNX":
-        network, photo = OnnxNetwork(settings.folder / "ours.onnx"), batch()["inputs"][0].permute(1, 2, 0).numpy()
-        return lambda: winners(network.scores(photo))
+        segmenter, photo = open_model(settings.folder / "ours.onnx"), batch()["inputs"][0].permute(1, 2, 0).numpy()
+        return lambda: segmenter(photo).maps["component"]
     if contender == "transformers":
         return _transformers_prediction(settings, batch)
     return _prediction([_maskformer(contender, settings)], batch, contender in settings.half)

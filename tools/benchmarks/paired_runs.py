@@ -15,7 +15,7 @@ import numpy as np
 
 from mmseg_shm.configs import load_config
 from mmseg_shm.engine.work_folder import newest_checkpoint
-from mmseg_shm.files import write_text
+from mmseg_shm.io.files import write_text
 
 Scores = dict[str, float]
 

@@ -48,7 +48,7 @@ def _set_up(case: str, contender: str, settings: argparse.Namespace) -> Any:
 
 
 def _time() -> tuple[float, int]:
-    from mmseg_shm.analysis.complexity import peak_bytes
+    from mmseg_shm.evaluation.complexity import peak_bytes
 
     start = time.perf_counter()
     _work()  # Its answer is on the host, so a GPU has finished.
@@ -99,7 +99,8 @@ def main() -> None:
     parser.add_argument("--checkpoint", type=Path, help="of the Tokaido component config, in place of random weights")
     parser.add_argument("--half", nargs="+", default=[], metavar="CONTENDER", help="who runs in bfloat16")
     settings = parser.parse_args()
-    settings.without += ["transformers"] * bool(settings.checkpoint)  # Weights convert from it, not to it.
+    if settings.checkpoint:  # Weights convert from transformers, and not to it.
+        settings.without.append("transformers")
     with tempfile.TemporaryDirectory() as folder:
         settings.folder = Path(folder)
         for case in settings.cases:

@@ -13,7 +13,8 @@ from mmseg.registry import TRANSFORMS
 
 from mmseg_shm.datasets.transforms.loading import DEPTH_FIELD
 from mmseg_shm.errors import InputError
-from mmseg_shm.images import resize_labels, resize_photo, scaled_size, value_counts
+from mmseg_shm.imaging.resizing import resize_labels, resize_photo, scaled_size
+from mmseg_shm.io.maps import value_counts
 from mmseg_shm.layers import NO_DEPTH, UNLABELLED
 
 Sample = dict[str, Any]
@@ -95,7 +96,8 @@ class RandomZoomCrop(BaseTransform):
     def transform(self, results: Sample) -> Sample:
         rng, (least, most) = run_seeded_generator(), self.zoom
         zoom = least * (most / least) ** rng.random() if self.log_zoom else rng.uniform(least, most)
-        zoom = 1.0 if self.unzoomed and rng.random() < self.unzoomed else zoom
+        if self.unzoomed and rng.random() < self.unzoomed:
+            zoom = 1.0
         keep = None
         if self.focus and rng.random() < self.focus:
             keep = random_pixel(_rarest_class(results), rng)
@@ -133,7 +135,7 @@ class ZoomPhoto(BaseTransform):
 class ShrinkPhoto(BaseTransform):
     """Shrinks a photo to a model's working size, and leaves smaller ones alone.
 
-    That is no zoom: depth stays as it is. In a test pipeline it goes before ``LoadLabels``,
+    Shrinking is no zoom: depth stays as it is. In a test pipeline this step goes before ``LoadLabels``,
     so that labels keep the size to which predictions return.
     """
 
@@ -142,7 +144,11 @@ class ShrinkPhoto(BaseTransform):
 
     def transform(self, results: Sample) -> Sample:
         factor = self.longest_side / max(results["img"].shape[:2])
-        return _resampled(results, WHOLE, scaled_size(results["img"], factor)) if factor < 1 else results
+        if factor >= 1:
+            return results
+        if results.get("focal_px"):
+            results["focal_px"] *= factor
+        return _resampled(results, WHOLE, scaled_size(results["img"], factor))
 
 
 def _rarest_class(sample: Sample) -> np.ndarray:

@@ -9,7 +9,8 @@ from mmengine.structures import PixelData
 from mmseg.datasets import PackSegInputs
 from mmseg.registry import TRANSFORMS
 
-from mmseg_shm.images import check_same_aspect, resize_labels
+from mmseg_shm.imaging.resizing import resize_labels
+from mmseg_shm.io.maps import check_same_aspect
 from mmseg_shm.layers import NO_DEPTH, UNLABELLED
 
 DEPTH_FIELD = "gt_depth_map"
@@ -45,11 +46,11 @@ class LoadLabels(BaseTransform):
 
 @TRANSFORMS.register_module()
 class PackLayers(PackSegInputs):
-    """``PackSegInputs``, plus ``name``, ``zoom`` and each ``gt_seg_map_<layer>`` as ``gt_sem_seg_<layer>``."""
+    """Also packs ``name``, ``zoom``, ``focal_px``, and each ``gt_seg_map_<layer>`` as ``gt_sem_seg_<layer>``."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.meta_keys: tuple[str, ...] = (*self.meta_keys, "name", "zoom")
+        self.meta_keys: tuple[str, ...] = (*self.meta_keys, "name", "zoom", "focal_px")
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         packed = super().transform(results)

@@ -105,6 +105,11 @@ function describe(photo) {
     parts.push(make("table", {}, line("th", "Component", "Defects", "Damaged", "Worst"), ...photo.components.map((one) =>
       line("td", one.name, one.defects, percent(one.damaged_share), one.defects ? badge(one.condition_state) : ""))));
   }
+  const graded = [["Whole photo", photo.damage_states], ...photo.components.map((one) => [one.name, one.damage_states])];
+  for (const [name, states] of graded) {
+    const shares = Object.entries(states).map(([state, share]) => `${percent(share)} ${state}`);
+    if (shares.length) parts.push(make("p", { className: "graded" }, `${name}: ${shares.join(", ")}`));
+  }
   for (const { name, classes, palette } of layers) {
     const key = (label, at) => make("span", { className: "key" }, make("i", { style: `background: rgb(${palette[at]})` }), label);
     parts.push(make("h3", {}, name), ...classes.map(key).filter((_, at) => palette[at].some(Boolean)));

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from mmseg_shm.inspection.exchange import ranked
+from mmseg_shm.inspection.results.exchange import ranked
 from mmseg_shm.inspection.rules import severity
 
 Record = Mapping[str, Any]

@@ -6,11 +6,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from mmseg_shm.files import atomic_path
-from mmseg_shm.images import colour_table, resize_labels, shrink, write_picture
+from mmseg_shm.imaging.pictures import depth_picture, depth_range, task_picture
+from mmseg_shm.imaging.resizing import resize_labels, shrink
 from mmseg_shm.inspection.findings import Defect, Inspection
+from mmseg_shm.io.files import atomic_path
+from mmseg_shm.io.images import write_picture
+from mmseg_shm.io.maps import colour_table
 from mmseg_shm.layers import CLEAR, DEPTH, UNLABELLED, Layer
-from mmseg_shm.pictures import depth_picture, depth_range, task_picture
 
 PREVIEW_SIDE, CROP_SIZE = 1920, (300, 400)
 CROP_MARGIN, LEAST_CROP_HEIGHT = 1.3, 75

@@ -10,10 +10,10 @@ from mmseg.registry import MODELS
 from torch import Tensor, nn
 
 from mmseg_shm.errors import InputError
+from mmseg_shm.imaging.skeleton import thinned
 from mmseg_shm.models.maskformer.head import Queries, SHMMaskFormerHead
 from mmseg_shm.models.maskformer.losses import dice_loss
 from mmseg_shm.models.maskformer.targets import Targets
-from mmseg_shm.skeleton import thinned
 
 DILATIONS = (1, 2, 1)
 LEAST_SCORE = 1e-2  # Lets the refinement overrule a class that the queries have ruled out.

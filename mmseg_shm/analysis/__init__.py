@@ -1,1 +1,0 @@
-"""The papers' tables and figures that are not scores: training curves, task affinity and cost."""

@@ -1,1 +1,0 @@
-"""Trained models, as checkpoints and as exported files."""

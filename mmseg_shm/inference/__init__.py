@@ -1,0 +1,1 @@
+"""From a model's file and a photo to its maps."""

@@ -1,0 +1,143 @@
+"""The one way from a photo to maps, for validation, ``test``, ``inspect`` and the export's check."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from mmseg_shm.errors import InputError
+from mmseg_shm.imaging.resizing import resize_values, shrink
+from mmseg_shm.imaging.tiling import Window, averaged_scores, blended_pieces
+from mmseg_shm.inference.card import ModelCard, View
+from mmseg_shm.io.camera import lens_ratio
+from mmseg_shm.layers import DEPTH, NEAREST_PREDICTION
+
+# From a (height, width, 3) BGR photo to (channels, height, width) scores.
+Network = Callable[[np.ndarray], np.ndarray]
+
+
+class Prediction(NamedTuple):
+    """By task.
+
+    Attributes:
+        maps: Class indices at the photo's size, and metres at the size at which the network saw it.
+        scores: Each layer's (channels, height, width) at the photo's size, if they were asked for.
+    """
+
+    maps: dict[str, np.ndarray]
+    scores: dict[str, np.ndarray]
+
+
+class Segmenter:
+    def __init__(self, card: ModelCard, network: Network) -> None:
+        self.card, self.network = card, network
+        counts = [len(layer.classes) for layer in card.layers]
+        if card.depth:
+            counts.append(1)
+        ends = np.cumsum([0, *counts]).tolist()
+        self.channels = {task: slice(start, end) for task, (start, end) in zip(card.tasks, pairwise(ends), strict=True)}
+        self.channel_count = ends[-1]
+
+    def __call__(self, photo: np.ndarray, focal_px: float | None = None, keep_scores: bool = False) -> Prediction:
+        """``focal_px`` is the photo's focal length in its own pixels, for which depth is corrected."""
+        tasks_by_view: dict[View, list[str]] = {}
+        for task in self.card.tasks:
+            tasks_by_view.setdefault(_as_applied(self.card.views[task], photo), []).append(task)
+        found = Prediction({}, {})
+        for view, tasks in tasks_by_view.items():
+            seen = _resized(photo, view)
+            is_native = seen.shape == photo.shape
+            pieces = self._pieces(seen, view)
+            if is_native and not keep_scores and DEPTH not in tasks:
+                found.maps.update(self._decided_piece_by_piece(pieces, tasks, photo.shape[:2]))
+                continue
+            scores = _joined(pieces, seen.shape[:2])
+            for task in tasks:
+                own = scores[self.channels[task]]
+                if task == DEPTH:
+                    seen_focal_px = focal_px and focal_px * seen.shape[1] / photo.shape[1]
+                    ratio = lens_ratio(seen_focal_px, self.card.focal_px)
+                    found.maps[DEPTH] = np.maximum(own[0], NEAREST_PREDICTION) * np.float32(ratio)
+                    continue
+                enlarged: Iterable[np.ndarray] = (resize_values(channel, photo.shape[:2]) for channel in own)
+                if keep_scores:
+                    enlarged = found.scores[task] = own if is_native else np.stack(list(enlarged))
+                found.maps[task] = winners(enlarged)
+        in_order = self.card.tasks
+        return Prediction(*({task: part[task] for task in in_order if task in part} for part in found))
+
+    def _pieces(self, seen: np.ndarray, view: View) -> Iterator[tuple[Window, np.ndarray]]:
+        def predict(window: Window) -> np.ndarray:
+            scores = self.network(seen[window])
+            if (threshold := self.card.threshold) is not None:  # The first class scores what the second must beat.
+                scores = np.concatenate([np.full_like(scores, math.log(threshold / (1 - threshold))), scores])
+            if len(scores) != self.channel_count:
+                raise InputError(
+                    f"The model gives {len(scores)} channels, but its classes need {self.channel_count}. "
+                    "Match the head's num_classes to the data, or export the model again."
+                )
+            return scores
+
+        everything = (slice(None), slice(None))
+        if view.tile is None:
+            yield everything, predict(everything)
+        elif view.averaged:
+            yield everything, averaged_scores(predict, seen.shape[:2], view.tile, view.overlap)
+        else:
+            yield from blended_pieces(predict, seen.shape[:2], view.tile, view.overlap)
+
+    def _decided_piece_by_piece(
+        self, pieces: Iterable[tuple[Window, np.ndarray]], tasks: list[str], size: tuple[int, ...]
+    ) -> dict[str, np.ndarray]:
+        """The scores of a 20 MP photo would take 80 MB for each class."""
+        maps = {task: np.empty(size, np.uint8) for task in tasks}
+        for window, scores in pieces:
+            for task, classes in maps.items():
+                classes[window] = winners(scores[self.channels[task]])
+        return maps
+
+
+def winners(channels: Iterable[np.ndarray]) -> np.ndarray:
+    """``argmax`` over channels that come one at a time. NumPy's would copy and transpose them all."""
+    remaining = iter(channels)
+    best = next(remaining).copy()
+    classes = np.zeros(best.shape, np.uint8)
+    for index, channel in enumerate(remaining, 1):
+        cv2.copyTo(np.full_like(classes, index), (channel > best).view(np.uint8), classes)
+        np.maximum(best, channel, out=best)
+    return classes
+
+
+def _as_applied(view: View, photo: np.ndarray) -> View:
+    """Without what changes nothing for this photo, so that tasks which see it alike share one pass."""
+    side = max(photo.shape[:2])
+    if side <= view.whole_up_to or (view == View(view.shrink_to) and side <= (view.shrink_to or 0)):
+        return View()
+    return view
+
+
+def _resized(photo: np.ndarray, view: View) -> np.ndarray:
+    if view.shrink_to:
+        return shrink(photo, view.shrink_to)
+    if not view.resize_to:
+        return photo
+    width, height = view.resize_to
+    if view.keep_ratio:
+        factor = min(max(view.resize_to) / max(photo.shape[:2]), min(view.resize_to) / min(photo.shape[:2]))
+        height, width = (max(1, int(length * factor + 0.5)) for length in photo.shape[:2])  # As mmcv rounds.
+    return cv2.resize(photo, (width, height), interpolation=cv2.INTER_LINEAR)
+
+
+def _joined(pieces: Iterable[tuple[Window, np.ndarray]], size: tuple[int, ...]) -> np.ndarray:
+    whole = None
+    for (rows, columns), scores in pieces:
+        if scores.shape[1:] == size:
+            return scores
+        if whole is None:
+            whole = np.empty((len(scores), *size), np.float32)
+        whole[:, rows, columns] = scores
+    assert whole is not None
+    return whole

@@ -1,0 +1,81 @@
+"""Any mmseg segmentor as a network for the Segmenter, and one rebuilt from its checkpoint alone."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine import ConfigDict, DefaultScope
+from mmengine.device import get_device
+from mmengine.model import revert_sync_batchnorm
+from mmseg.registry import MODELS
+from torch import Tensor, nn
+
+import mmseg_shm.engine.bridges  # noqa: F401
+from mmseg_shm.errors import InputError
+from mmseg_shm.inference.card import ModelCard
+from mmseg_shm.inference.deriving import derive_card
+from mmseg_shm.inference.segmenter import Segmenter
+from mmseg_shm.models.segmentor import scores_of
+from mmseg_shm.weights.checkpoints import read_checkpoint
+from mmseg_shm.weights.stored_config import parse_stored_config
+
+
+class PhotoToScores(nn.Module):
+    """From (height, width, 3) RGB to (channels, height, width) scores: the graph that is exported."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model: Any = model
+
+    def forward(self, photo: Tensor) -> Tensor:
+        preprocessor = self.model.data_preprocessor
+        inputs = photo[None].permute(0, 3, 1, 2).float()
+        if not getattr(preprocessor, "channel_conversion", False):
+            inputs = inputs.flip(1)
+        if hasattr(preprocessor, "mean"):
+            inputs = (inputs - preprocessor.mean) / preprocessor.std
+        return scores_of(self.model, inputs)[0]
+
+
+class TorchNetwork:
+    """``meta`` is what a checkpoint of the model must hold besides the weights."""
+
+    def __init__(self, model: Any, meta: dict[str, Any] | None = None) -> None:
+        self.graph, self.meta = PhotoToScores(model), meta or {}
+
+    @torch.no_grad()
+    def __call__(self, photo: np.ndarray) -> np.ndarray:
+        device = next(self.graph.parameters()).device
+        return self.graph(torch.from_numpy(photo[..., ::-1].copy()).to(device)).float().cpu().numpy()
+
+
+def open_checkpoint(path: Path, device: str | None = None) -> tuple[Segmenter, bool]:
+    """Also returns whether the card had to be derived."""
+    saved = read_checkpoint(path)
+    meta = saved.get("meta", {})
+    if not {"cfg", "dataset_meta"} <= meta.keys() or "classes" not in meta["dataset_meta"]:
+        raise InputError(f"{path} holds no config and classes. Use a checkpoint that training saved.")
+    config = ConfigDict(parse_stored_config(meta["cfg"], path))
+    try:
+        with DefaultScope.overwrite_default_scope("mmseg"):
+            model = revert_sync_batchnorm(MODELS.build(config.model))
+        model.load_state_dict(saved["state_dict"])
+    except (AttributeError, KeyError, RuntimeError, TypeError) as error:
+        raise InputError(
+            f"The model in {path} cannot be rebuilt: {str(error).splitlines()[0]} "
+            "Use a checkpoint that this plugin trained."
+        ) from error
+    if "card" in meta:
+        card = ModelCard.from_plain(meta["card"], path)
+    else:
+        card = derive_card(config, meta["dataset_meta"], config.get("test_dataloader") or config.get("val_dataloader"))
+    kept = {"cfg": meta["cfg"], "dataset_meta": meta["dataset_meta"], "card": card.plain()}
+    return Segmenter(card, TorchNetwork(model.to(_device(device)).eval(), kept)), "card" not in meta
+
+
+def _device(name: str | None) -> torch.device:
+    try:
+        return torch.empty(0, device=name or get_device()).device
+    except (AssertionError, RuntimeError) as error:
+        raise InputError(f"The device {name} is not available. Leave out --device, or use cpu.") from error

@@ -1,0 +1,109 @@
+"""Finding, reading and writing photos. Arrays of photos are BGR, as in mmseg."""
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from mmseg_shm.errors import InputError
+from mmseg_shm.io.files import atomic_path
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
+MAX_MEGAPIXELS = 300
+
+
+class _WithoutPillowsLimit:
+    """Lifts Pillow's global limit while any of our threads has an image open. Aerial photos are above it."""
+
+    def __init__(self) -> None:
+        self.lock, self.open_images = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.open_images:
+                self.programs_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+            self.open_images += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.open_images -= 1
+            if not self.open_images:
+                Image.MAX_IMAGE_PIXELS = self.programs_limit
+
+
+_without_pillows_limit = _WithoutPillowsLimit()
+
+
+def find_images(folder: Path, skip: Sequence[Path] = (), suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> list[Path]:
+    if found := find_files(folder, skip, suffixes):
+        return found
+    raise InputError(f"{folder} holds no image. Images end in {', '.join(suffixes)}.")
+
+
+def find_files(folder: Path, skip: Sequence[Path], suffixes: tuple[str, ...]) -> list[Path]:
+    """Files at any depth, in the same order on every machine, but none that is hidden or in a folder to ``skip``."""
+    if not folder.is_dir():
+        raise InputError(f"There is no folder {folder}. Check the path.")
+    found: list[Path] = []
+    visited = {path.resolve() for path in skip}
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        visited.add(Path(parent).resolve())
+        folders[:] = [name for name in folders if _is_visible(name) and Path(parent, name).resolve() not in visited]
+        found += (Path(parent, name) for name in files if _is_visible(name) and name.lower().endswith(suffixes))
+    return sorted(found, key=lambda path: path.parts)
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name not in ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
+
+
+def output_names(paths: Sequence[Path], root: Path) -> list[str]:
+    """Each path below ``root`` without its suffix, unless the suffix alone tells two of them apart."""
+    relative = [path.relative_to(root) for path in paths]
+    stems = [path.with_suffix("").as_posix() for path in relative]
+    uses = Counter(stem.casefold() for stem in stems)
+    return [stem if uses[stem.casefold()] == 1 else path.as_posix() for stem, path in zip(stems, relative, strict=True)]
+
+
+@contextmanager
+def open_image(path: Path) -> Iterator[Image.Image]:
+    """Open with Pillow. A file that is missing, too large or fails to decode in the block is named."""
+    try:
+        with _without_pillows_limit, Image.open(path) as image:
+            if image.width * image.height > MAX_MEGAPIXELS * 10**6:
+                raise InputError(f"{path} has more than {MAX_MEGAPIXELS} megapixels. Cut it into parts.")
+            yield image
+    except FileNotFoundError as error:
+        raise InputError(f"{path} is missing. Restore it or check the path.") from error
+    except (OSError, SyntaxError) as error:
+        cause = "it is not an image" if isinstance(error, UnidentifiedImageError) else error
+        raise InputError(f"{path} cannot be read: {cause}. Replace or remove the file.") from error
+
+
+def shown_size(path: Path) -> tuple[int, int]:
+    """(height, width) after the EXIF rotation, from the file's header."""
+    with open_image(path) as image:
+        # Pillow has already turned a TIFF's size, and would decode a whole PNG to look for a tag.
+        tagged = image.format != "TIFF" and "exif" in image.info
+        on_its_side = tagged and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return image.size if on_its_side else (image.height, image.width)
+
+
+def read_photo(path: Path) -> np.ndarray:
+    """(height, width, 3) 8-bit BGR, turned as its EXIF tag says: what ``LoadImageFromFile`` gives training."""
+    with open_image(path):
+        photo = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+        if photo is None:
+            raise OSError("it is damaged or cut short")
+    return photo
+
+
+def write_picture(path: Path, picture: np.ndarray) -> None:
+    with atomic_path(path) as scratch:
+        cv2.imencode(path.suffix, picture)[1].tofile(scratch)

@@ -1,0 +1,77 @@
+"""Labels that are drawn shapes, not pixels. Each shape's value is its label's text."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from PIL import Image
+
+from mmseg_shm.errors import InputError
+from mmseg_shm.io.images import MAX_MEGAPIXELS
+from mmseg_shm.io.labels.masks import Value, unknown_values
+
+UNDRAWN = 0  # The value of pixels that no shape covers.
+FARTHEST_POINT = 200_000  # Rasterisers walk along every edge, also outside the picture.
+
+
+class Shape(Protocol):
+    @property
+    def value(self) -> Value: ...
+
+    def paint(self, canvas: Image.Image, ink: int) -> None: ...
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """Later shapes cover earlier ones. ``size`` is (height, width)."""
+
+    path: Path
+    size: tuple[int, int]
+    shapes: Sequence[Shape]
+
+    def __post_init__(self) -> None:
+        if min(self.size) < 1 or self.size[0] * self.size[1] > MAX_MEGAPIXELS * 10**6:
+            raise ValueError(f"a size of {self.size[1]}x{self.size[0]} is empty or above {MAX_MEGAPIXELS} megapixels")
+
+    @property
+    def values(self) -> set[Value]:
+        return {UNDRAWN, *(shape.value for shape in self.shapes)}
+
+    def classes(self, table: Mapping[Any, int | None]) -> np.ndarray:
+        """(height, width) uint8. Shapes whose class is None belong to another layer, and cover nothing."""
+        if not self.values <= table.keys():
+            raise unknown_values(self.path, self.values, table)
+        canvas = Image.new("L", self.size[::-1], table[UNDRAWN])
+        with reading(self.path, "a whole label file"):
+            for shape in self.shapes:
+                if (ink := table[shape.value]) is not None:
+                    shape.paint(canvas, ink)
+        return np.array(canvas)
+
+
+@contextmanager
+def reading(path: Path, expected: str) -> Iterator[None]:
+    """Turns whatever a malformed document raises in the block into a message."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{path} is missing. Restore it or check the path.") from error
+    except (ArithmeticError, AttributeError, LookupError, OSError, RecursionError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} is not {expected}: {cause}. Export it again.") from error
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def checked_points(points: Any) -> np.ndarray:
+    """(count, 2) floats."""
+    array = np.array(points, float).reshape(-1, 2)
+    if not (np.abs(array) <= FARTHEST_POINT).all():
+        raise ValueError("a point lies far outside the photo")
+    return array
