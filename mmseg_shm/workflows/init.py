@@ -126,9 +126,7 @@ def write_config(path: Path, data: Survey, val_share: float, depth: DepthSetting
     _print_survey(data, val_share)
     if depth:
         photos = [pair.photo for pair in data.pairs["train"] if pair.depth]
-        print(
-            f"  depth: for {len(photos)} training photos, typically {metres:.3g} m. If that is wrong, so is --depth-unit."
-        )
+        print(f"  depth: for {len(photos)} training photos, typically {metres:.3g} m. If not, --depth-unit is wrong.")
         if not read_camera(photos[0]).with_lens(depth.focal_mm, depth.sensor_mm).focal_px((1, 1)):
             print("  No lens is known, so depth holds for no other camera. See --focal-mm and --sensor-mm.")
     print(f"Wrote {path}. Next: mmseg-shm train {shlex.quote(str(path))}")
