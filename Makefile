@@ -5,13 +5,19 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed-$(VERSION)
 IS_RIGHT_PYTHON := -c 'import sys; sys.exit("%d.%d" % sys.version_info[:2] != "$(VERSION)")' 2> /dev/null
 
-.PHONY: demo test lint install benchmark
+.PHONY: demo test test-gpu lint install benchmark
 
 demo: $(INSTALLED)
 	$(BIN)/mmseg-shm demo
 
 test: lint
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+
+test-gpu: $(INSTALLED)
+	$(BIN)/python -c 'import torch; torch.cuda.init()'
+	$(BIN)/pytest -m gpu --numprocesses=auto --maxprocesses=4
+	$(BIN)/python tools/benchmarks/side_by_side.py --cases predict train --half --rounds 20 --without "ours, ONNX"
+	$(BIN)/python tools/benchmarks/side_by_side.py --cases predict --half --rounds 20 --swin l --without "ours, ONNX" transformers
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -18,6 +18,7 @@ import mmseg_shm.evaluation.metric
 import mmseg_shm.inference.card_hook
 import mmseg_shm.inference.loops
 import mmseg_shm.models
+import mmseg_shm.synthetic.transforms
 import mmseg_shm.weights.loading
 from mmseg_shm.engine.bridges import let_mmseg_open_training_checkpoints
 

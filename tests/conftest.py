@@ -35,6 +35,11 @@ torch.set_num_threads(1)
 logging.raiseExceptions = False  # mmengine's global logger outlives the output stream that a test captured.
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+
+
 @pytest.fixture(autouse=True)
 def _seeded_in_mmseg_scope():
     init_default_scope("mmseg")

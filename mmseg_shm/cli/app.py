@@ -45,13 +45,18 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _skip_the_last_sweep() -> None:
+    if "triton" not in sys.modules:  # It would list each of its objects as a leak.
+        gc.freeze()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # We name a bad photo ourselves.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # Huge pages: torch spends a quarter of its time on page faults.
     # Importing torch and mmseg makes many objects. Sweeping them again and again, and at exit, takes two seconds.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_the_last_sweep)
     try:
         args.run(args)
     except InputError as error:

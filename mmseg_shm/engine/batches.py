@@ -12,7 +12,9 @@ import numpy as np
 import torch
 from mmengine.dataset import InfiniteSampler
 from mmengine.dist import get_rank
+from mmengine.structures import PixelData
 from torch.utils.data import DataLoader, Dataset
+from torch.utils.data._utils.pin_memory import pin_memory
 
 
 def derived_seed(*numbers: int) -> int:
@@ -20,15 +22,32 @@ def derived_seed(*numbers: int) -> int:
 
 
 class _SeededSamples(Dataset):
-    def __init__(self, dataset: Any) -> None:
-        self.dataset = dataset
+    def __init__(self, dataset: Any, prepare: Callable[[Any], None] | None) -> None:
+        self.dataset, self.prepare = dataset, prepare
 
     def __getitem__(self, request: tuple[int, int]) -> Any:
         index, seed = request
         random.seed(seed)
         np.random.seed(seed)  # noqa: NPY002
         torch.default_generator.manual_seed(seed)
-        return self.dataset[index]
+        packed = self.dataset[index]
+        if self.prepare:
+            self.prepare(packed["data_samples"])
+        return packed
+
+
+class _Pinnable:
+    """A batch whose labels are pinned too. torch does not look inside mmengine's data samples."""
+
+    def __init__(self, collate: Callable[[list], dict], samples: list) -> None:
+        self.batch = collate(samples)
+
+    def pin_memory(self) -> dict:
+        for sample in self.batch["data_samples"]:
+            for _, values in sample.items():
+                if isinstance(values, PixelData):
+                    values.data = values.data.pin_memory()
+        return pin_memory(self.batch)
 
 
 def _requests(loader: DataLoader, seed: int, start: int) -> Iterator[list[tuple[int, int]]]:
@@ -53,14 +72,23 @@ def _start_worker(start: Callable[[int], None] | None, worker: int) -> None:
 
 
 @contextmanager
-def seeded_batches(loader: DataLoader, seed: int, start: int) -> Iterator[Iterator[Any]]:
-    """``loader``'s batches from number ``start`` on, across all epochs, with one set of workers."""
-    shared = ("num_workers", "collate_fn", "pin_memory", "timeout", "prefetch_factor", "multiprocessing_context")
+def seeded_batches(
+    loader: DataLoader, seed: int, start: int, prepare: Callable[[Any], None] | None = None
+) -> Iterator[Iterator[Any]]:
+    """``loader``'s batches from number ``start`` on, across all epochs, with one set of workers.
+
+    Args:
+        prepare: Adds to each data sample what the model would otherwise work out during the step.
+    """
+    shared = ("num_workers", "timeout", "prefetch_factor", "multiprocessing_context")
+    is_pinned = torch.cuda.is_available()
     batches = iter(
         DataLoader(
-            _SeededSamples(loader.dataset),
+            _SeededSamples(loader.dataset, prepare),
             batch_sampler=_requests(loader, seed, start),
             worker_init_fn=partial(_start_worker, loader.worker_init_fn),
+            collate_fn=partial(_Pinnable, loader.collate_fn) if is_pinned else loader.collate_fn,
+            pin_memory=is_pinned,
             **{setting: getattr(loader, setting) for setting in shared},
         )
     )

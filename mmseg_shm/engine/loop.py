@@ -12,6 +12,7 @@ from mmseg.registry import LOOPS
 from torch.utils.data import DataLoader
 
 from mmseg_shm.engine.batches import derived_seed, seeded_batches
+from mmseg_shm.engine.hooks import segmentor_of
 from mmseg_shm.engine.termination import Terminated, Termination
 
 
@@ -34,7 +35,9 @@ class _SeededSteps:
             runner.message_hub.update_info("sampler_seed", sampler.seed)
         self.termination = Termination()
         runner.call_hook("before_train")
-        with seeded_batches(self.dataloader, runner.seed, first_batch) as self.batches, self.termination.listening():
+        prepare = getattr(getattr(segmentor_of(runner), "decode_head", None), "prepare_sample", None)
+        batches = seeded_batches(self.dataloader, runner.seed, first_batch, prepare)
+        with batches as self.batches, self.termination.listening():
             try:
                 yield
             except Terminated:

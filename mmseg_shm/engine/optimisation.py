@@ -1,7 +1,8 @@
 """Parameter groups, and optimiser steps that survive a broken batch."""
 
 import logging
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,7 +10,7 @@ import torch
 from mmengine.logging import print_log
 from mmengine.optim import AmpOptimWrapper, OptimWrapper
 from mmseg.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS, OPTIMIZERS
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _NormBase
 
 from mmseg_shm.errors import InputError
@@ -28,17 +29,42 @@ class SkippingOptimWrapper(OptimWrapper):
     """
 
     skipped_in_a_row = 0
+    norm_statistics: Sequence[Tensor] = ()
+
+    @contextmanager
+    def optim_context(self, model: nn.Module) -> Iterator[None]:
+        if not hasattr(self, "sound_statistics"):
+            norms = (module for module in model.modules() if isinstance(module, _NormBase))
+            self.norm_statistics = [one for norm in norms for one in norm.buffers() if one.is_floating_point()]
+            self.sound_statistics = [one.clone() for one in self.norm_statistics]
+        with super().optim_context(model):
+            yield
 
     def step(self, **kwargs: Any) -> None:
-        parameters = (parameter for group in self.optimizer.param_groups for parameter in group["params"])
-        gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
-        finite = not gradients or bool(torch.stack(torch._foreach_norm(gradients)).isfinite().all())
-        # A loss scaler skips such a step by itself, and must see it to lower its scale.
-        if finite or isinstance(self, AmpOptimWrapper):
-            super().step(**kwargs)
+        finite = math.isfinite(self._clipped_norm())
+        self._step_optimiser(finite, **kwargs)
+        if self.norm_statistics:  # The forward pass of a broken step has already spoilt BatchNorm's statistics.
+            newer, older = self.norm_statistics, self.sound_statistics
+            torch._foreach_copy_(*((older, newer) if finite else (newer, older)))
         self.skipped_in_a_row = 0 if finite else self.skipped_in_a_row + 1
         if not finite:
             self._count_skipped_step()
+
+    def _step_optimiser(self, finite: bool, **kwargs: Any) -> None:
+        if finite:
+            self.optimizer.step(**kwargs)
+
+    def _clipped_norm(self) -> float:
+        """Clips the gradients, and returns their norm from before. Each such read makes the host wait for a GPU."""
+        parameters = [one for group in self.optimizer.param_groups for one in group["params"] if one.grad is not None]
+        if self.clip_grad_kwargs and self.grad_name == "grad_norm":
+            norm = float(self.clip_func(parameters, **self.clip_grad_kwargs))
+            self.message_hub.update_scalar("train/grad_norm", norm)
+            return norm
+        norm = float(nn.utils.get_total_norm([parameter.grad for parameter in parameters]))
+        if self.clip_grad_kwargs:
+            self._clip_grad()
+        return norm
 
     def _count_skipped_step(self) -> None:
         skipped = self.message_hub.get_info("skipped_steps", 0) + 1
@@ -55,6 +81,15 @@ class SkippingOptimWrapper(OptimWrapper):
 @OPTIM_WRAPPERS.register_module()
 class Float16OptimWrapper(SkippingOptimWrapper, AmpOptimWrapper):
     """Mixed precision with a loss scale, for GPUs that lack bfloat16."""
+
+    def _clipped_norm(self) -> float:
+        self.loss_scaler.unscale_(self.optimizer)
+        return super()._clipped_norm()
+
+    def _step_optimiser(self, finite: bool, **kwargs: Any) -> None:
+        """The scaler skips a broken step by itself, and must see it to lower its scale."""
+        self.loss_scaler.step(self.optimizer, **kwargs)
+        self.loss_scaler.update(self._scale_update_param)
 
 
 @OPTIM_WRAPPERS.register_module()

@@ -15,6 +15,7 @@ from torch import nn
 
 from mmseg_shm.configs import type_name
 from mmseg_shm.engine.bridges import loading_weights_only
+from mmseg_shm.engine.devices import default_device
 from mmseg_shm.engine.work_folder import newest_checkpoint, remove_half_written, set_aside_checkpoints
 from mmseg_shm.errors import InputError
 from mmseg_shm.io.files import atomic_path
@@ -27,6 +28,8 @@ class SHMRunner(Runner):
     _resume: bool
 
     def setup_env(self, env_cfg: dict) -> None:
+        if default_device() == "cuda" and env_cfg.get("tf32", True):
+            torch.set_float32_matmul_precision("high")  # As torch already does for convolutions.
         # mmengine's own start-up selects a CUDA device whatever the backend.
         if self.launcher == "pytorch" and not torch.cuda.is_available() and not is_distributed():
             torch.distributed.init_process_group("gloo")

@@ -1,12 +1,12 @@
 """What a model costs: its size, its arithmetic, and the time and memory of predicting and of training."""
 
-import resource
 import statistics
 import sys
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import psutil
 import torch
 from mmengine import Config
 from mmengine.device import get_device
@@ -82,4 +82,8 @@ def peak_bytes() -> int:
     """Of the GPU's tensors, or else of the whole process."""
     if torch.cuda.is_available():
         return torch.cuda.max_memory_allocated()
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

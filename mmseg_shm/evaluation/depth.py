@@ -24,7 +24,7 @@ class DepthSums:
 
 def depth_sums(truth: Tensor, prediction: Tensor) -> DepthSums:
     valid = truth > NO_DEPTH
-    truth, prediction = truth[valid], prediction[valid].float()
+    truth, prediction = truth[valid].cpu(), prediction[valid].float().cpu()  # Apple's GPUs have no float64.
     error = prediction - truth
     # Written without a division, a prediction of 0 or less cannot pass.
     close = (prediction < D1_RATIO * truth) & (truth < D1_RATIO * prediction)

@@ -17,7 +17,9 @@ class ThinCounts(NamedTuple):
     """Of one photo's labelled pixels."""
 
     margins: np.ndarray  # (2, THRESHOLDS): outside and inside the class, by its lead over the best other class
-    centre_line: np.ndarray  # of the true line those found and missed, and of the predicted line the false ones
+    centre_line: (
+        np.ndarray
+    )  # of the true line those found and missed, and of the predicted line the false and the right ones
 
 
 def count_thin(truth: Tensor, prediction: Tensor, scores: Tensor, index: int, tolerance: float) -> ThinCounts:
@@ -28,8 +30,9 @@ def count_thin(truth: Tensor, prediction: Tensor, scores: Tensor, index: int, to
     margins = ((truth == index) * THRESHOLDS + bins)[labelled].bincount(minlength=2 * THRESHOLDS)
 
     true, predicted = (thinned(((one == index) & labelled).cpu().numpy()) for one in (truth, prediction))
-    found, false = _near(predicted, tolerance)[true].sum(), (~_near(true, tolerance))[predicted].sum()
-    return ThinCounts(margins.view(2, -1).cpu().numpy(), np.array([found, true.sum() - found, false]))
+    found, right = _near(predicted, tolerance)[true].sum(), _near(true, tolerance)[predicted].sum()
+    lines = np.array([found, true.sum() - found, predicted.sum() - right, right])
+    return ThinCounts(margins.view(2, -1).cpu().numpy(), lines)
 
 
 def thin_scores(confusion: np.ndarray, index: int, counts: Sequence[ThinCounts]) -> dict[str, float]:
@@ -37,13 +40,15 @@ def thin_scores(confusion: np.ndarray, index: int, counts: Sequence[ThinCounts])
     margins, centre_line = (np.sum(each, axis=0) for each in zip(*counts, strict=True))
     hits, true, predicted = confusion[index, index], confusion[index].sum(), confusion[:-1, index].sum()
     false_above, hits_above = margins[:, ::-1].cumsum(1)
-    with np.errstate(invalid="ignore"):
+    found, missed, false, right = centre_line
+    with np.errstate(invalid="ignore", divide="ignore"):
         scores = {
             "precision": hits / predicted,
             "recall": hits / true,
             "F1": 2 * hits / (true + predicted),
             "best_F1": np.fmax.reduce(2 * hits_above / (true + hits_above + false_above)),
-            "centre_line_IoU": centre_line[0] / centre_line.sum(),
+            "centre_line_IoU": found / (found + missed + false),
+            "centre_line_F1": 2 / ((found + missed) / found + (right + false) / right) if found else 0 / missed,
         }
     return {name: 100 * float(value) for name, value in scores.items()}
 

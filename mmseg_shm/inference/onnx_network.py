@@ -30,6 +30,8 @@ def open_onnx(path: Path, device: str | None = None) -> tuple[Segmenter, bool]:
         stored = json.loads(session.get_modelmeta().custom_metadata_map[CARD_KEY])
     except Exception as error:  # ONNX Runtime's errors share no base class.
         raise InputError(f"{path} is not a whole model that mmseg-shm export wrote. Export it again.") from error
+    if (device or "").startswith("cuda") and session.get_providers()[0] != "CUDAExecutionProvider":
+        raise InputError(f"ONNX Runtime could not start on {device}. Install the CUDA and cuDNN that it was built for.")
 
     def network(photo: np.ndarray) -> np.ndarray:
         return session.run([OUTPUT], {INPUT: np.ascontiguousarray(photo[..., ::-1])})[0]

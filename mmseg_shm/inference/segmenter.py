@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -15,8 +15,9 @@ from mmseg_shm.inference.card import ModelCard, View
 from mmseg_shm.io.camera import lens_ratio
 from mmseg_shm.layers import DEPTH, NEAREST_PREDICTION
 
-# From a (height, width, 3) BGR photo to (channels, height, width) scores.
-Network = Callable[[np.ndarray], np.ndarray]
+# From a (height, width, 3) BGR photo to (channels, height, width) scores: an array, or a tensor on a GPU.
+# A network that gives tensors also has ``convert``, which makes one of an array.
+Network = Callable[[np.ndarray], Any]
 
 
 class Prediction(NamedTuple):
@@ -69,11 +70,14 @@ class Segmenter:
         in_order = self.card.tasks
         return Prediction(*({task: part[task] for task in in_order if task in part} for part in found))
 
-    def _pieces(self, seen: np.ndarray, view: View) -> Iterator[tuple[Window, np.ndarray]]:
-        def predict(window: Window) -> np.ndarray:
+    def _pieces(self, seen: np.ndarray, view: View) -> Iterator[tuple[Window, Any]]:
+        convert = getattr(self.network, "convert", np.asarray)
+
+        def predict(window: Window) -> Any:
             scores = self.network(seen[window])
             if (threshold := self.card.threshold) is not None:  # The first class scores what the second must beat.
-                scores = np.concatenate([np.full_like(scores, math.log(threshold / (1 - threshold))), scores])
+                scores = scores[[0, 0]]
+                scores[0] = math.log(threshold / (1 - threshold))
             if len(scores) != self.channel_count:
                 raise InputError(
                     f"The model gives {len(scores)} channels, but its classes need {self.channel_count}. "
@@ -85,18 +89,19 @@ class Segmenter:
         if view.tile is None:
             yield everything, predict(everything)
         elif view.averaged:
-            yield everything, averaged_scores(predict, seen.shape[:2], view.tile, view.overlap)
+            yield everything, averaged_scores(lambda at: _on_host(predict(at)), seen.shape[:2], view.tile, view.overlap)
         else:
-            yield from blended_pieces(predict, seen.shape[:2], view.tile, view.overlap)
+            yield from blended_pieces(predict, seen.shape[:2], view.tile, view.overlap, convert)
 
     def _decided_piece_by_piece(
-        self, pieces: Iterable[tuple[Window, np.ndarray]], tasks: list[str], size: tuple[int, ...]
+        self, pieces: Iterable[tuple[Window, Any]], tasks: list[str], size: tuple[int, ...]
     ) -> dict[str, np.ndarray]:
         """The scores of a 20 MP photo would take 80 MB for each class."""
         maps = {task: np.empty(size, np.uint8) for task in tasks}
         for window, scores in pieces:
             for task, classes in maps.items():
-                classes[window] = winners(scores[self.channels[task]])
+                own = scores[self.channels[task]]
+                classes[window] = winners(own) if isinstance(own, np.ndarray) else _on_host(own.max(0).indices.byte())
         return maps
 
 
@@ -131,13 +136,17 @@ def _resized(photo: np.ndarray, view: View) -> np.ndarray:
     return cv2.resize(photo, (width, height), interpolation=cv2.INTER_LINEAR)
 
 
-def _joined(pieces: Iterable[tuple[Window, np.ndarray]], size: tuple[int, ...]) -> np.ndarray:
+def _joined(pieces: Iterable[tuple[Window, Any]], size: tuple[int, ...]) -> np.ndarray:
     whole = None
     for (rows, columns), scores in pieces:
         if scores.shape[1:] == size:
-            return scores
+            return _on_host(scores)
         if whole is None:
             whole = np.empty((len(scores), *size), np.float32)
-        whole[:, rows, columns] = scores
+        whole[:, rows, columns] = _on_host(scores)
     assert whole is not None
     return whole
+
+
+def _on_host(values: Any) -> np.ndarray:
+    return values if isinstance(values, np.ndarray) else values.cpu().numpy()

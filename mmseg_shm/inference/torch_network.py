@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import torch
 from mmengine import ConfigDict, DefaultScope
-from mmengine.device import get_device
 from mmengine.model import revert_sync_batchnorm
 from mmseg.registry import MODELS
 from torch import Tensor, nn
 
 import mmseg_shm.engine.bridges  # noqa: F401
+from mmseg_shm.engine.devices import named_device
 from mmseg_shm.errors import InputError
 from mmseg_shm.inference.card import ModelCard
 from mmseg_shm.inference.deriving import derive_card
@@ -44,10 +44,19 @@ class TorchNetwork:
     def __init__(self, model: Any, meta: dict[str, Any] | None = None) -> None:
         self.graph, self.meta = PhotoToScores(model), meta or {}
 
+    @property
+    def device(self) -> torch.device:
+        return next(self.graph.parameters()).device
+
     @torch.no_grad()
-    def __call__(self, photo: np.ndarray) -> np.ndarray:
-        device = next(self.graph.parameters()).device
-        return self.graph(torch.from_numpy(photo[..., ::-1].copy()).to(device)).float().cpu().numpy()
+    def __call__(self, photo: np.ndarray) -> Any:
+        """A tensor on a GPU, where classes are found faster than scores are fetched, and otherwise an array."""
+        scores = self.graph(torch.tensor(np.ascontiguousarray(photo), device=self.device).flip(2)).float()
+        return scores.numpy() if scores.is_cpu else scores
+
+    def convert(self, values: np.ndarray) -> Any:
+        """To the kind of thing that a call returns."""
+        return values if self.device.type == "cpu" else torch.tensor(values, device=self.device)
 
 
 def open_checkpoint(path: Path, device: str | None = None) -> tuple[Segmenter, bool]:
@@ -71,11 +80,4 @@ def open_checkpoint(path: Path, device: str | None = None) -> tuple[Segmenter, b
     else:
         card = derive_card(config, meta["dataset_meta"], config.get("test_dataloader") or config.get("val_dataloader"))
     kept = {"cfg": meta["cfg"], "dataset_meta": meta["dataset_meta"], "card": card.plain()}
-    return Segmenter(card, TorchNetwork(model.to(_device(device)).eval(), kept)), "card" not in meta
-
-
-def _device(name: str | None) -> torch.device:
-    try:
-        return torch.empty(0, device=name or get_device()).device
-    except (AssertionError, RuntimeError) as error:
-        raise InputError(f"The device {name} is not available. Leave out --device, or use cpu.") from error
+    return Segmenter(card, TorchNetwork(model.to(named_device(device)).eval(), kept)), "card" not in meta

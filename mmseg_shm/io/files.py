@@ -42,6 +42,12 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
 
 
+def read_lines(path: Path) -> list[str]:
+    """Without empty lines and comments."""
+    lines = (line.strip() for line in read_text(path).splitlines())
+    return [line for line in lines if line and not line.startswith("#")]
+
+
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -6,12 +6,12 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from mmseg_shm.errors import InputError, check_choice
+from mmseg_shm.io.files import read_lines
 from mmseg_shm.io.images import IMAGE_SUFFIXES, find_files, find_images, output_names, shown_size
 from mmseg_shm.io.labels.coco import read_coco
 from mmseg_shm.io.labels.drawings import Drawing
 from mmseg_shm.io.labels.files import LabelSource
 from mmseg_shm.io.labels.labelme import is_labelme
-from mmseg_shm.io.labels.voc import read_lines
 
 MASK_ENDINGS = tuple(
     joint + word for word in ("lab", "label", "labels", "mask", "gt", "seg", "segmentation") for joint in "_-."

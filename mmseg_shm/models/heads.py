@@ -2,6 +2,7 @@
 
 A head for ``MultiTaskSegmentor`` has ``layers`` ({name: classes}), ``depth`` (whether it predicts it), and
 mmseg's ``loss`` and ``predict``. Its prediction has each layer's channels in turn, then one for depth.
+It may have ``prepare_sample``, which training calls in the loader, and ``sees_photo``, to get the photo as a map.
 """
 
 from collections.abc import Mapping, Sequence

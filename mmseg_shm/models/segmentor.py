@@ -74,7 +74,8 @@ class MultiTaskSegmentor(EncoderDecoder):
         if torch.onnx.is_in_onnx_export() and not self.traces_any_size:
             # Some of mmseg's modules are traced for one size. This makes the graph refuse every other size.
             inputs = inputs.expand(*map(int, inputs.shape))
-        maps = super().extract_feat(inputs.contiguous(memory_format=torch.channels_last))
+        inputs = inputs.contiguous(memory_format=torch.channels_last)
+        maps = super().extract_feat(inputs)
         return [inputs, *maps] if getattr(self.decode_head, "sees_photo", False) else maps
 
     def loss(self, inputs: Tensor, data_samples: Sequence[SegDataSample]) -> dict[str, Tensor]:

@@ -110,6 +110,20 @@ def test_a_step_with_a_nan_logit_is_skipped_and_counted(prepare, tmp_path):
     assert saved["message_hub"]["runtime_info"]["skipped_steps"] == 1
 
 
+def test_a_skipped_step_leaves_batchnorms_statistics_as_they_were(prepare):
+    runner, _ = prepare(**{"train_cfg.max_iters": 3, "train_cfg.val_begin": 4})
+    norm, seen = runner.model.backbone.layer1[0].norm1, []
+
+    def spoil_the_second_step(module, inputs):
+        seen.append(norm.running_mean.clone())
+        return inputs[0] * (torch.nan if runner.iter == 1 else 1)
+
+    runner.model.backbone.register_forward_pre_hook(spoil_the_second_step)
+    runner.train()
+    assert not torch.equal(seen[0], seen[1])
+    assert torch.equal(seen[1], seen[2])
+
+
 def test_a_run_of_broken_steps_stops_training(prepare):
     runner, _ = prepare(**{"train_cfg": dict(max_iters=50, val_interval=50), "default_hooks.checkpoint.interval": 50})
     poison(runner, range(50))
@@ -117,10 +131,7 @@ def test_a_run_of_broken_steps_stops_training(prepare):
         runner.train()
 
 
-ON_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-
-
-@pytest.mark.parametrize("dtype", ["bfloat16", pytest.param("float16", marks=ON_GPU)])
+@pytest.mark.parametrize("dtype", ["bfloat16", pytest.param("float16", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("name", [TINY, "mti-net_hr18s_8xb2-160k_tokaido-all-540x960"])
 def test_mixed_precision_follows_float32(prepare, name, dtype):
     losses, seen = [], set()

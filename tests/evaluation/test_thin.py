@@ -42,6 +42,9 @@ def test_centre_lines_by_hand(offset, expected):
     truth, lead = np.zeros((40, 60), int), np.full((40, 60), -1)
     truth[10, :50] = lead[10 + offset, :30] = lead[30, :10] = 1
     assert crack_scores((truth, lead))["centre_line_IoU"] == pytest.approx(expected)
+    recall, precision = expected * 60 / 50, 30 / 40 if expected else 0
+    harmonic_mean = 2 * recall * precision / (recall + precision or 1)
+    assert crack_scores((truth, lead))["centre_line_F1"] == pytest.approx(harmonic_mean)
 
 
 def test_a_wide_prediction_has_the_same_centre_line():

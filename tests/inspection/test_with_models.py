@@ -54,7 +54,8 @@ def test_every_layer_and_depth_is_written_and_measures_the_same_again(trained, r
     run_cli("inspect", photo, "--model", checkpoint, *lens, "--out", out)
     assert files(out / "masks") == ["component/橋 1.png", "damage/橋 1.png", "depth/橋 1.tif"]
     assert len(files(out / "overlays")) == 3
-    assert np.array_equal(Image.open(out / "masks/depth/橋 1.tif"), Inspector(checkpoint)(photo).maps["depth"])
+    metres = Inspector(checkpoint, focal_mm=30, sensor_mm=36)(photo).maps["depth"]
+    assert np.array_equal(Image.open(out / "masks/depth/橋 1.tif"), metres)
 
     corrected = Image.open(out / "masks/damage/橋 1.png").convert("RGB")
     corrected.paste((0, 0, 0), (0, 0, *corrected.size))

@@ -16,6 +16,7 @@ HEADS = {
     "maskformer": dict(MASKFORMER, num_classes=[("component", 4)]),
     "maskformer, two layers": dict(MASKFORMER, num_classes=TWO_LAYERS),
     "maskformer, refined": dict(MASKFORMER, type="RefinedMaskFormerHead", num_classes=TWO_LAYERS, thin_classes=[5]),
+    "light": dict(type="LightHead", num_classes=TWO_LAYERS, thin_classes=[5], channels=[8, 8, 16, 16]),
     "mti-net": dict(type="MTINetHead", num_classes=[("component", 4)], depth=True),
     "mti-net, three tasks": dict(type="MTINetHead", num_classes=TWO_LAYERS, depth=True, channels=[8, 8, 16, 16]),
     "mti-net, no propagation": dict(type="MTINetHead", num_classes=TWO_LAYERS, propagation=False),
@@ -27,8 +28,10 @@ OPTIMISER = dict(type="OptimWrapper", constructor="SHMOptimWrapperConstructor", 
 
 
 def build(name):
-    head = dict(HEADS[name], in_channels=[16, 32, 64, 128])
-    model = MODELS.build(dict(type="MultiTaskSegmentor", backbone=BACKBONE, decode_head=head, _scope_="mmseg"))
+    levels = 3 if name == "light" else 4
+    head = dict(HEADS[name], in_channels=[16, 32, 64, 128][:levels])
+    backbone = dict(BACKBONE, depths=BACKBONE["depths"][:levels], out_indices=tuple(range(levels)))
+    model = MODELS.build(dict(type="MultiTaskSegmentor", backbone=backbone, decode_head=head, _scope_="mmseg"))
     model.init_weights()
     return model
 
@@ -80,7 +83,7 @@ def test_predicts_every_task_at_the_photos_size(model, make_batch, size):
 def test_tensor_mode_and_flop_counting(model):
     outputs = model.eval()(torch.randn(2, 3, 64, 96), mode="tensor")
     finest = outputs[-1] if isinstance(outputs, tuple) else outputs
-    assert (len(finest), *finest.shape[2:]) == (2, 16, 24)
+    assert (len(finest), *finest.shape[2:]) == ((2, 64, 96) if hasattr(model.decode_head, "fine") else (2, 16, 24))
     assert get_model_complexity_info(model, (3, 64, 96), show_table=False, show_arch=False)["flops"] > 10**6
 
 
@@ -112,16 +115,22 @@ def test_saved_weights_give_the_same_prediction(name, make_batch, tmp_path):
     torch.testing.assert_close(actual.to_dict(), expected.to_dict(), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_half_precision_stays_near_full_precision(model, batch_for, device):
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_half_precision_gives_the_loss_and_gradients_of_full_precision(model, batch_for, device):
     model, batch = model.to(device), batch_for(model)
     full = backward(model, copy.deepcopy(batch))
-    with torch.autocast(device, torch.bfloat16 if device == "cpu" else torch.float16):
+    expected = {name: parameter.grad.clone() for name, parameter in model.named_parameters()}
+    model.zero_grad()
+    with torch.autocast(device, torch.bfloat16):
         losses = model(**model.data_preprocessor(batch, True), mode="loss")
     assert {loss.dtype for loss in losses.values()} == {torch.float32}
     assert sum(losses.values()).item() == pytest.approx(full.item(), rel=0.05)
+    sum(losses.values()).backward()
+    largest = max(gradient.norm() for gradient in expected.values())
+    for name, parameter in model.named_parameters():
+        if expected[name].norm() > 1e-3 * largest:  # Before a norm, a bias has only rounding for a gradient.
+            # A lost gradient is off by all of itself, and rounding by far less.
+            assert (parameter.grad - expected[name]).norm() < 0.8 * expected[name].norm(), name
 
 
 def train_as_rank(rank, store, batches):

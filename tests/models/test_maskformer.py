@@ -11,7 +11,7 @@ from mmseg_shm.errors import InputError
 from mmseg_shm.models.maskformer.decode import MAX_SCORE_ERROR, class_scores, class_weights, needed_queries
 from mmseg_shm.models.maskformer.losses import LossWeights, class_loss, mask_losses
 from mmseg_shm.models.maskformer.matcher import match, matching_costs
-from mmseg_shm.models.maskformer.targets import Targets
+from mmseg_shm.models.targets import Targets
 
 
 def test_mask_losses_by_hand():
@@ -64,9 +64,9 @@ def test_queries_do_not_attend_to_padding(tiny_model):
 def test_an_unmatched_query_may_answer_with_a_layer_that_has_no_labels():
     # Classes 0 and 1 are one layer, class 2 another, and "no object" is last.
     logits = torch.tensor([0.1, 0.2, 0.3, 0.4]).log().view(1, 1, 1, 4)
-    unmatched = torch.tensor([[[3]]])
-    assert class_loss(logits, unmatched, torch.tensor([[True, True, True]]), 0.1) == pytest.approx(-math.log(0.4))
-    assert class_loss(logits, unmatched, torch.tensor([[True, True, False]]), 0.1) == pytest.approx(-math.log(0.7))
+    unmatched, weights = torch.tensor([[[3]]]), torch.tensor([1, 1, 1, 0.1])
+    assert class_loss(logits, unmatched, torch.tensor([[True, True, True]]), weights) == pytest.approx(-math.log(0.4))
+    assert class_loss(logits, unmatched, torch.tensor([[True, True, False]]), weights) == pytest.approx(-math.log(0.7))
 
 
 def test_targets_number_the_classes_of_all_layers():

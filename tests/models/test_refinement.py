@@ -4,7 +4,8 @@ import pytest
 import torch
 from mmseg.registry import MODELS
 
-from mmseg_shm.models.maskformer.refinement import CENTRE_LINE_WEIGHT, centre_line_loss, pixel_loss
+from mmseg_shm.imaging.skeleton import thinned
+from mmseg_shm.models.pixel_losses import CENTRE_LINE_WEIGHT, centre_line_loss, pixel_loss
 
 
 def test_the_pixel_loss_by_hand_leaves_out_an_unlabelled_pixel():
@@ -20,9 +21,10 @@ def test_a_missed_hairline_costs_as_much_as_a_missed_wide_crack():
     hairline, wide = torch.zeros(2, 1, 1, 30, 200)
     hairline[..., 5, :] = wide[..., 15:22, :] = 1
     both = hairline + wide
-    assert centre_line_loss(both, both) == 0
-    assert centre_line_loss(wide, both).item() == pytest.approx(0.5, abs=0.01)
-    assert centre_line_loss(hairline, both).item() == pytest.approx(0.5, abs=0.01)
+    lines = torch.tensor(thinned(both.bool().numpy()))
+    assert centre_line_loss(both, lines) == 0
+    assert centre_line_loss(wide, lines).item() == pytest.approx(0.5, abs=0.01)
+    assert centre_line_loss(hairline, lines).item() == pytest.approx(0.5, abs=0.01)
 
 
 @pytest.mark.parametrize(("offset", "missed"), [(0, 0.25), (2, 0.25), (3, 1)])

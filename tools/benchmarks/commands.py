@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 from mmseg_shm.evaluation.tables import table
 
@@ -45,7 +44,7 @@ def run(command: str, folder: str) -> tuple[float, int]:
     """Seconds, and the peak bytes of its largest process."""
     start = time.perf_counter()
     with tempfile.TemporaryFile("w+") as log:
-        program = [str(Path(sys.executable).with_name("mmseg-shm")), *shlex.split(command)]
+        program = [sys.executable, "-m", "mmseg_shm", *shlex.split(command)]
         _, status, usage = os.wait4(subprocess.Popen(program, cwd=folder, stdout=log, stderr=log).pid, 0)
         log.seek(0)
         if status:

@@ -48,12 +48,14 @@ def prepare(case: str, settings: Namespace) -> None:
 
 def predict(contender: str, settings: Namespace) -> Work:
     batch = _batch(settings.width)
-    if contender == "ours, ONNX":
-        segmenter, photo = open_model(settings.folder / "ours.onnx"), batch()["inputs"][0].permute(1, 2, 0).numpy()
-        return lambda: segmenter(photo).maps["component"]
     if contender == "transformers":
         return _transformers_prediction(settings, batch)
-    return _prediction([_maskformer(contender, settings)], batch, contender in settings.half)
+    if contender == "stock":
+        return _prediction([_maskformer(contender, settings)], batch, settings.half)
+    # As inspect predicts.
+    segmenter = open_model(settings.folder / ("ours.onnx" if "ONNX" in contender else "ours.pth"))
+    photo = np.ascontiguousarray(batch()["inputs"][0].permute(1, 2, 0).numpy())
+    return _precision(settings.half)(lambda: segmenter(photo).maps["component"])
 
 
 def both_layers(contender: str, settings: Namespace) -> Work:
@@ -61,7 +63,7 @@ def both_layers(contender: str, settings: Namespace) -> Work:
         [COMPONENTS, DAMAGES] if contender == "stock" else [[("component", COMPONENTS), ("damage", DAMAGES)]]
     )
     work = _prediction(
-        [_maskformer(contender, settings, one) for one in classes], _batch(settings.width), contender in settings.half
+        [_maskformer(contender, settings, one) for one in classes], _batch(settings.width), settings.half
     )
     return _without_answer(work)
 
@@ -73,7 +75,7 @@ def mti_net(contender: str, settings: Namespace) -> Work:
         for config, outputs in zip(configs, (COMPONENTS, 1), strict=True):
             config.update(pretrained=None, data_preprocessor=dict(config.data_preprocessor, **PADDING))
             config.decode_head.update(num_classes=max(2, outputs), out_channels=outputs, threshold=0.5)
-    work = _prediction(list(map(_build, configs)), _batch(settings.width // 2), contender in settings.half)
+    work = _prediction(list(map(_build, configs)), _batch(settings.width // 2), settings.half)
     return _without_answer(work)
 
 
@@ -87,7 +89,7 @@ def train(contender: str, settings: Namespace) -> Work:
     optimiser = build_optim_wrapper(model, _our_config(settings).optim_wrapper if contender == "ours" else optimising)
 
     def step() -> float | None:
-        with _precision(contender in settings.half):
+        with _precision(settings.half):
             loss = loss_of(model, preprocessor(batch(), True))
         optimiser.update_params(loss)
         value = loss.item()
@@ -226,7 +228,7 @@ def _transformers_prediction(settings: Namespace, batch: Callable[[], dict]) -> 
     def work() -> np.ndarray:
         given = batch()
         (height, width), inputs = given["inputs"][0].shape[1:], preprocessor(given)["inputs"]
-        with _precision("transformers" in settings.half):
+        with _precision(settings.half):
             output = model(inputs)
         weights, masks = output.class_queries_logits.softmax(-1)[..., :-1], output.masks_queries_logits.sigmoid()
         scores = torch.einsum("bqc,bqhw->bchw", weights, masks)

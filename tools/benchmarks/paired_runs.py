@@ -67,7 +67,7 @@ def _cell(runs: Sequence[Scores], keys: Sequence[str]) -> str:
 
 
 def _mmseg_shm(*arguments: object) -> None:
-    command = [str(Path(sys.executable).with_name("mmseg-shm")), *map(str, arguments)]
+    command = [sys.executable, "-m", "mmseg_shm", *map(str, arguments)]
     done = subprocess.run(command, env={**os.environ, "OMP_NUM_THREADS": "1"}, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")

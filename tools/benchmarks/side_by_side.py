@@ -5,6 +5,8 @@ Each contender has a process of its own, so that its peak memory is its own too.
 
 import argparse
 import logging
+import platform
+import re
 import statistics
 import tempfile
 import time
@@ -19,6 +21,7 @@ from typing import Any
 import numpy as np
 
 from mmseg_shm.evaluation.tables import table
+from mmseg_shm.io.progress import usable_cores
 
 # Each case's module, its function there, and its contenders. Ratios are to the first contender.
 CASES = {
@@ -35,6 +38,23 @@ HEADER = ("median (s)", "range (s)", "speed", "peak (GB)", "memory", "same answe
 _work: Callable[[], Any]
 
 
+def _import(case: str) -> None:
+    import_module(CASES[case][0])
+
+
+def _hardware() -> str:
+    import torch
+
+    named = (
+        re.search(r"model name\s*: (.*)", cpu_info.read_text())
+        if (cpu_info := Path("/proc/cpuinfo")).exists()
+        else None
+    )
+    processor = f"{named[1] if named else platform.processor()} ({torch.backends.cpu.get_cpu_capability()})"
+    gpu = f"{torch.cuda.get_device_name()}; " if torch.cuda.is_available() else ""
+    return f"{gpu}{usable_cores()} cores of {processor}; torch {torch.__version__}; Python {platform.python_version()}"
+
+
 def _prepare(case: str, settings: argparse.Namespace) -> None:
     import_module(CASES[case][0]).prepare(case, settings)
 
@@ -43,7 +63,8 @@ def _set_up(case: str, contender: str, settings: argparse.Namespace) -> Any:
     """Returns the answer of a first run, which also warms up."""
     global _work
     module, function, _ = CASES[case]
-    _work = getattr(import_module(module), function)(contender, settings)
+    settings.half = contender.endswith(", bfloat16")
+    _work = getattr(import_module(module), function)(contender.removesuffix(", bfloat16"), settings)
     return _work()
 
 
@@ -67,11 +88,15 @@ def compare(case: str, settings: argparse.Namespace) -> list[list[str]]:
     def process() -> ProcessPoolExecutor:
         return ProcessPoolExecutor(1, get_context("spawn"), initializer=logging.disable, initargs=(logging.WARNING,))
 
-    with process() as helper:
-        helper.submit(_prepare, case, settings).result()
     names = [name for name in CASES[case][2] if name not in settings.without]
+    if settings.half and CASES[case][0] == "model_cases":
+        names += [f"{name}, bfloat16" for name in names if "ONNX" not in name]
     with ExitStack() as stack:
         pools = [stack.enter_context(process()) for _ in names]
+        for pool in pools:
+            pool.submit(_import, case)
+        with process() as helper:
+            helper.submit(_prepare, case, settings).result()
         answers = [pool.submit(_set_up, case, name, settings).result() for pool, name in zip(pools, names, strict=True)]
         rounds = [[pool.submit(_time).result() for pool in pools] for _ in range(settings.rounds)]
     seconds, peaks = np.transpose(rounds)
@@ -97,7 +122,7 @@ def main() -> None:
     parser.add_argument("--swin", choices=list("tsbl"), default="t")
     parser.add_argument("--width", type=int, default=1920, help="of a 16:9 photo; crops and MTI-Net's are half as wide")
     parser.add_argument("--checkpoint", type=Path, help="of the Tokaido component config, in place of random weights")
-    parser.add_argument("--half", nargs="+", default=[], metavar="CONTENDER", help="who runs in bfloat16")
+    parser.add_argument("--half", action="store_true", help="also time each contender in bfloat16")
     settings = parser.parse_args()
     if settings.checkpoint:  # Weights convert from transformers, and not to it.
         settings.without.append("transformers")
@@ -105,6 +130,7 @@ def main() -> None:
         settings.folder = Path(folder)
         for case in settings.cases:
             print(table((case, *HEADER), compare(case, settings)), flush=True)
+    print(_hardware())
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from PIL import ImageColor
 
 from mmseg_shm.errors import InputError
-from mmseg_shm.io.labels.labelme import IGNORE_LABEL
+from mmseg_shm.io.labels.drawings import IGNORE_LABEL
 from mmseg_shm.io.labels.masks import ClassTable, Value, as_value, describe, in_order
 from mmseg_shm.kinds import BACKGROUND
 from mmseg_shm.layers import CLEAR, DEFAULT_LAYER, DEPTH, UNLABELLED, Colour, Layer

@@ -5,16 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
+from pycocotools import mask as coco_mask
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.io.images import MAX_MEGAPIXELS
 from mmseg_shm.io.labels.masks import Value, unknown_values
 
 UNDRAWN = 0  # The value of pixels that no shape covers.
+IGNORE_LABEL = "__ignore__"
+LINE_WIDTH = 3  # Pixels, for a crack that was drawn as a line by a tool that gives lines no width.
 FARTHEST_POINT = 200_000  # Rasterisers walk along every edge, also outside the picture.
 
 
@@ -23,6 +26,37 @@ class Shape(Protocol):
     def value(self) -> Value: ...
 
     def paint(self, canvas: Image.Image, ink: int) -> None: ...
+
+
+class Outline(NamedTuple):
+    """A ``polygon`` or a ``line``. Its points are (x, y), from the corner of the first pixel."""
+
+    value: Value
+    kind: str
+    points: np.ndarray
+    box_of: str | None = None  # The class of which it is only the bounding box.
+
+    def paint(self, canvas: Image.Image, ink: int) -> None:
+        if self.kind == "line":
+            ImageDraw.Draw(canvas).line((self.points - 0.5).round().ravel().tolist(), ink, LINE_WIDTH, "curve")
+        else:
+            paint_polygon(canvas, self.points, ink)
+
+
+def box_only(name: str, corner: Any, opposite: Any) -> Outline:
+    """A box says that its class is somewhere in it, so its pixels are unlabelled."""
+    (left, top), (right, bottom) = checked_points([corner, opposite])
+    corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+    return Outline(IGNORE_LABEL, "polygon", corners, box_of=name)
+
+
+def paint_polygon(canvas: Image.Image, points: np.ndarray, ink: int) -> None:
+    """The pixels that pycocotools gives, at the cost of the polygon's own box."""
+    corner = np.floor(points.min(0)).clip(0, canvas.size).astype(int)
+    width, height = (np.ceil(points.max(0)) + 1).clip(0, canvas.size).astype(int) - corner
+    if width > 0 and height > 0 and len(points) > 2:  # pycocotools would take two points for a box.
+        (code,) = coco_mask.frPyObjects([(points - corner).ravel().tolist()], int(height), int(width))
+        canvas.paste(ink, tuple(corner.tolist()), Image.fromarray(coco_mask.decode(code) * 255))
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from mmseg_shm.io.labels.drawings import UNDRAWN, Drawing, checked_points, read_
 from mmseg_shm.io.labels.masks import Value
 
 LINE_WIDTH, POINT_RADIUS = 10, 5
-BACKGROUND_LABEL, IGNORE_LABEL = "_background_", "__ignore__"
+BACKGROUND_LABEL = "_background_"
 
 
 class LabelMeShape(NamedTuple):

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from mmseg_shm.errors import InputError
-from mmseg_shm.io.files import read_text
+from mmseg_shm.io.files import read_lines
 from mmseg_shm.io.labels.masks import Value, as_value
 
 PHOTOS, MASKS, SPLIT_LISTS = "JPEGImages", "SegmentationClass", "ImageSets/Segmentation"
@@ -36,11 +36,6 @@ def split_lists(masks: Path) -> dict[str, Path]:
     """The lists of training and validation photos, if the folder has both."""
     lists = {split: masks.parent / SPLIT_LISTS / f"{split}.txt" for split in ("train", "val")}
     return lists if masks.name == MASKS and all(path.is_file() for path in lists.values()) else {}
-
-
-def read_lines(path: Path) -> list[str]:
-    lines = (line.strip() for line in read_text(path).splitlines())
-    return [line for line in lines if line and not line.startswith("#")]
 
 
 def _coloured_class(line: str, path: Path) -> tuple[str, Value]:

@@ -1,6 +1,7 @@
 """The MaskFormer head: mmdet's network under mmseg's names, with our matching, loss and decoding."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import torch
@@ -12,15 +13,15 @@ from mmseg.registry import MODELS
 from mmseg.structures import SegDataSample
 from torch import Tensor, nn
 
+from mmseg_shm.configs import type_name
 from mmseg_shm.errors import InputError
-from mmseg_shm.layers import layer_fields
 from mmseg_shm.models.chunks import joined
 from mmseg_shm.models.heads import ClassCounts, class_counts, input_size, is_tile
 from mmseg_shm.models.maskformer.decode import class_scores, class_weights, needed_queries
 from mmseg_shm.models.maskformer.losses import LossWeights, class_loss, mask_losses
 from mmseg_shm.models.maskformer.matcher import Matches, match, matching_costs
 from mmseg_shm.models.maskformer.pixel_decoder import FoldedPixelDecoder
-from mmseg_shm.models.maskformer.targets import Targets
+from mmseg_shm.models.targets import Targets
 
 Size = Sequence[int]
 
@@ -42,6 +43,7 @@ class SHMMaskFormerHead(BaseModule):
         num_classes: A count, or ``[(layer, count), ...]`` in the data set's order to predict several layers.
         feat_channels: Width of both decoders; a multiple of 32.
         loss_weights: Fields of :class:`LossWeights` to change.
+        loss_cls: As in mmseg's MaskFormer configs: its ``class_weight``, with "no object" last, and ``loss_weight``.
     """
 
     align_corners = False
@@ -58,6 +60,7 @@ class SHMMaskFormerHead(BaseModule):
         feedforward_channels: int = 2048,
         dropout: float = 0.1,
         loss_weights: Mapping[str, float] | None = None,
+        loss_cls: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__()
         self.layers = class_counts(num_classes)
@@ -68,6 +71,11 @@ class SHMMaskFormerHead(BaseModule):
                 f"Set model.decode_head.num_queries to {self.num_classes} or more."
             )
         self.loss_weights = LossWeights(**(loss_weights or {}))
+        by_class = [1.0] * self.num_classes + [self.loss_weights.no_object]
+        if loss_cls:
+            by_class = _class_weight(loss_cls, by_class)
+            self.loss_weights = replace(self.loss_weights, classes=loss_cls.get("loss_weight", 1.0))
+        self.class_weight = nn.Buffer(torch.tensor(by_class), persistent=False)
 
         width = feat_channels
         attention = dict(embed_dims=width, num_heads=num_heads, attn_drop=dropout, proj_drop=dropout, batch_first=True)
@@ -110,12 +118,13 @@ class SHMMaskFormerHead(BaseModule):
         self, feats: Sequence[Tensor], samples: Sequence[SegDataSample], train_cfg: object = None
     ) -> dict[str, Tensor]:
         """Class, focal and dice loss of every stage, under mmseg's names."""
-        fields = layer_fields("gt_sem_seg", self.layers)
-        labels = torch.stack([torch.cat([getattr(sample, field).data for field in fields]) for sample in samples])
-        padding = _padded_tokens([sample.img_shape for sample in samples], labels.shape[-2:], feats[-1])
-        return self._losses(feats, self._query(feats, padding), Targets(labels, list(self.layers.values())))
+        targets = Targets.of(samples, self.layers)
+        padding = _padded_tokens([sample.img_shape for sample in samples], targets.labels.shape[-2:], feats[-1])
+        return self._losses(feats, samples, self._query(feats, padding), targets)
 
-    def _losses(self, feats: Sequence[Tensor], queries: Queries, targets: Targets) -> dict[str, Tensor]:
+    def _losses(
+        self, feats: Sequence[Tensor], samples: Sequence[SegDataSample], queries: Queries, targets: Targets
+    ) -> dict[str, Tensor]:
         labels, matches = targets.labels, self._match(queries, targets)
         mask_logits = self._matched_masks(queries, matches)
 
@@ -124,7 +133,7 @@ class SHMMaskFormerHead(BaseModule):
             assigned = labels.new_full(queries.class_logits.shape[:3], self.num_classes, dtype=torch.long)
             assigned[stages, matches.images[:, None], matches.queries] = matches.classes[:, None]
             weights = self.loss_weights
-            classes = class_loss(queries.class_logits.float(), assigned, targets.judged, weights.no_object)
+            classes = class_loss(queries.class_logits.float(), assigned, targets.judged, self.class_weight)
             focal, dice = mask_losses(mask_logits.float(), targets.regions(matches.images, matches.classes))
             mask_count = reduce_mean(targets.present.sum().float()).clamp(min=1)
 
@@ -187,6 +196,15 @@ class SHMMaskFormerHead(BaseModule):
         return torch.cat(masks).unflatten(0, (len(matched), len(stages)))
 
 
+def _class_weight(loss_cls: Mapping[str, Any], default: list[float]) -> list[float]:
+    if loss_cls.get("use_sigmoid") or type_name(loss_cls) not in ("", "CrossEntropyLoss"):
+        raise InputError("MaskFormer's loss_cls is a softmax cross-entropy. Set only its class_weight and loss_weight.")
+    weights = list(map(float, loss_cls.get("class_weight") or default))
+    if len(weights) != len(default):
+        raise InputError(f'class_weight needs {len(default)} numbers: one for each class, then one for "no object".')
+    return weights
+
+
 def _padded_tokens(image_sizes: Sequence[Size], padded_size: Size, coarsest: Tensor) -> Tensor | None:
     """(batch, h, w), true where a token of the coarsest map shows padding alone; None if none does."""
     tokens = torch.tensor(coarsest.shape[-2:])
@@ -194,4 +212,4 @@ def _padded_tokens(image_sizes: Sequence[Size], padded_size: Size, coarsest: Ten
     if (covered >= tokens).all():
         return None
     rows, columns = (torch.arange(int(tokens[axis])) >= covered[:, axis, None] for axis in (0, 1))
-    return (rows[:, :, None] | columns[:, None, :]).to(coarsest.device)
+    return (rows[:, :, None] | columns[:, None, :]).to(coarsest.device, non_blocking=True)

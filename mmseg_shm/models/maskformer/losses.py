@@ -61,7 +61,8 @@ class _RegionSums(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, of_sums: Tensor) -> tuple[Tensor, None]:
         logits, regions = ctx.saved_tensors
-        signed = of_sums * of_sums.new_tensor([-1, 1, -1, 1])  # Inside a mask, a higher logit is less wrong.
+        signed = of_sums.clone()
+        signed[..., ::2].neg_()  # Inside a mask, a higher logit is less wrong.
         of_logits = torch.empty_like(logits)
         for some in _mask_chunks(logits, regions):
             error, entropy = _errors(logits[some], regions[some])
@@ -87,7 +88,7 @@ def _errors(logits: Tensor, regions: Tensor) -> tuple[Tensor, Tensor]:
     return wrong.sigmoid(), F.softplus(wrong)
 
 
-def class_loss(logits: Tensor, assigned: Tensor, judged: Tensor, no_object_weight: float) -> Tensor:
+def class_loss(logits: Tensor, assigned: Tensor, judged: Tensor, class_weight: Tensor) -> Tensor:
     """Weighted mean cross-entropy for each decoder stage.
 
     An unmatched query is right to answer "no object", and just as right to answer any class of a
@@ -97,6 +98,7 @@ def class_loss(logits: Tensor, assigned: Tensor, judged: Tensor, no_object_weigh
         logits: (stages, batch, queries, classes + 1), with "no object" last.
         assigned: (stages, batch, queries) each query's class.
         judged: (batch, classes) whether the image has labels in the class's layer.
+        class_weight: (classes + 1,)
     """
     no_object = logits.shape[-1] - 1
     unmatched = assigned == no_object
@@ -107,5 +109,5 @@ def class_loss(logits: Tensor, assigned: Tensor, judged: Tensor, no_object_weigh
         log_probabilities.masked_fill(wrong_if_unmatched, -torch.inf).logsumexp(-1),
         log_probabilities.gather(-1, assigned[..., None])[..., 0],
     )
-    weights = torch.where(unmatched, no_object_weight, 1.0) * judged.any(1, keepdim=True)
+    weights = class_weight[assigned] * judged.any(1, keepdim=True)
     return -(weights * log_likelihood).sum((1, 2)) / weights.sum((1, 2)).clamp(min=1e-6)

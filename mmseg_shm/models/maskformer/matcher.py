@@ -58,11 +58,14 @@ def match(costs: Tensor, present: Tensor) -> Matches:
         costs: (stages, batch, queries, classes)
         present: (batch, classes) the classes that each image holds.
     """
-    host_costs = costs.nan_to_num(BROKEN_COST, BROKEN_COST, BROKEN_COST).cpu().numpy()
-    host_present = present.cpu().numpy()
+    # One transfer for both, which is the only time that the loss waits for a GPU.
+    both = torch.cat([costs.nan_to_num(BROKEN_COST, BROKEN_COST, BROKEN_COST).flatten(), present.flatten()]).cpu()
+    host_costs = both[: costs.numel()].view(costs.shape).numpy()
+    host_present = both[costs.numel() :].view(present.shape).numpy() > 0
     queries = [
         np.stack([linear_sum_assignment(stage[image][:, held].T)[1] for stage in host_costs], axis=1)
         for image, held in enumerate(host_present)
     ]
-    table = torch.from_numpy(np.hstack([np.argwhere(host_present), np.concatenate(queries)])).to(costs.device)
+    table = torch.from_numpy(np.hstack([np.argwhere(host_present), np.concatenate(queries)]))
+    table = table.to(costs.device, non_blocking=True)
     return Matches(table[:, 0], table[:, 1], table[:, 2:], host_present.sum(1).tolist())
