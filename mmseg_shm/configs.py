@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 _PACKAGE = Path(__file__).parent
 # A wheel carries the configs where mim looks for them; a checkout has them beside the package.
 SHIPPED = _PACKAGE / ".mim/configs" if (_PACKAGE / ".mim/configs").is_dir() else _PACKAGE.parent / "configs"
+# The crack model in the package, and its name on the command line.
+READY, READY_MODEL = "ready", _PACKAGE / "ready.onnx"
 # What a run reads from its config, besides the Runner's arguments.
 OTHER_SETTINGS = (
     *("runner_type", "model_wrapper_cfg", "find_unused_parameters", "sync_bn", "compile", "activation_checkpointing"),

@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import errno
 import gc
 import os
 import re
@@ -19,6 +20,8 @@ COMMANDS = (
     "train",
     "test",
     "inspect",
+    "review",
+    "compare",
     "export",
     "synth",
     "copy-paste",
@@ -64,9 +67,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"error: {str(error).rpartition('InputError: ')[2].strip()}", file=sys.stderr)
         return 1
     except OSError as error:
-        if error.filename is None:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        if error.filename is None and not is_full:
             raise
-        print(f"error: {error.filename}: {error.strerror}. Check the path and its permissions.", file=sys.stderr)
+        remedy = "Make room, and run the command again." if is_full else "Check the path and its permissions."
+        print(f"error: {error.filename or 'A file could not be written'}: {error.strerror}. {remedy}", file=sys.stderr)
         return 1
     except TypeError as error:
         if not (unknown := UNKNOWN_SETTING.search(str(error))):

@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from mmseg_shm.errors import InputError
-from mmseg_shm.io.files import atomic_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,13 +12,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    import torch
-
+    from mmseg_shm.weights.checkpoints import write_checkpoint
     from mmseg_shm.weights.loading import read_weights, without_classifier
 
     if args.out.exists() or args.out.suffix != ".pth":
         raise InputError(f"{args.out} must be a new file that ends in .pth. Choose another name.")
     weights = without_classifier(read_weights(args.source))
-    with atomic_path(args.out) as scratch:
-        torch.save({"state_dict": weights}, scratch)
+    write_checkpoint(args.out, {"state_dict": weights})
     print(f"Wrote {len(weights)} weights. Train from them with --cfg-options model.pretrained={args.out}")

@@ -9,6 +9,7 @@ from mmseg_shm.errors import InputError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("checkpoint", type=Path)
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="ends in .onnx or .pth")
+    parser.add_argument("--half", action="store_true", help="halve an ONNX file, by storing its weights in float16")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -24,5 +25,6 @@ def run(args: argparse.Namespace) -> None:
     if args.out.suffix.lower() == ".pth":
         export_slim(segmenter, args.out)
     else:
-        print(f"Its scores differ from torch's by at most {export_onnx(segmenter, args.out):.1e} of their range.")
+        difference = export_onnx(segmenter, args.out, args.half)
+        print(f"Its scores differ from torch's by at most {difference:.1e} of their range.")
     print(f"Wrote {args.out} ({args.out.stat().st_size / 1e6:.1f} MB)")

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import cv2
+from mmcv.transforms import LoadImageFromFile
 from mmengine.dataset import BaseDataset
 
+from mmseg_shm.datasets.transforms.loading import LoadPhoto
 from mmseg_shm.errors import InputError, check_choice
-from mmseg_shm.io.images import read_photo
 from mmseg_shm.io.labels.depth import DepthFile
 from mmseg_shm.io.labels.files import LabelFile
 from mmseg_shm.layers import Layer, task_fields, task_names, to_metainfo
@@ -63,11 +63,12 @@ class LayeredDataset(BaseDataset):
             raise InputError(f"This split of {self.root} has no photo. Add data, or change the validation share.")
         return samples
 
-    def prepare_data(self, idx: int) -> Any:
-        info = self.get_data_info(idx)
-        try:
-            return self.pipeline(info)
-        except AssertionError, OSError, cv2.error:
-            # mmseg's inferencer insists on mmcv's loader, whose errors do not explain a bad photo.
-            read_photo(Path(info["img_path"]))
-            raise
+    def full_init(self) -> None:
+        # Configs name mmcv's loader, since mmseg's inferencer insists on it.
+        steps = self.pipeline.transforms
+        steps[:] = [LoadPhoto() if _is_plain_loader(step) else step for step in steps]
+        super().full_init()
+
+
+def _is_plain_loader(step: Any) -> bool:
+    return type(step) is LoadImageFromFile and repr(step) == repr(LoadImageFromFile())

@@ -1,7 +1,6 @@
 """The checkpoints in a work folder: which is the newest, and how none is lost."""
 
 import re
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +9,19 @@ from mmengine.hooks import CheckpointHook
 from mmseg.registry import HOOKS
 
 from mmseg_shm.io.files import is_scratch
+from mmseg_shm.weights.checkpoints import is_whole
 
 NUMBERED_CHECKPOINT = re.compile(r"(?:epoch_(\d+))?_?(?:iter_(\d+))?\.pth")
 
 
 def newest_checkpoint(work_dir: Path) -> Path | None:
-    """The whole checkpoint that is furthest on. A checkpoint is a zip file, whose index comes last."""
+    """The whole checkpoint that is furthest on."""
     found = [
         ([int(number or 0) for number in name.groups()], path)
         for path in work_dir.glob("*.pth")
         if (name := NUMBERED_CHECKPOINT.fullmatch(path.name))
     ]
-    return next((path for _, path in sorted(found, reverse=True) if zipfile.is_zipfile(path)), None)
+    return next((path for _, path in sorted(found, reverse=True) if is_whole(path)), None)
 
 
 def remove_half_written(work_dir: Path) -> None:

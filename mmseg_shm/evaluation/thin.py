@@ -29,10 +29,19 @@ def count_thin(truth: Tensor, prediction: Tensor, scores: Tensor, index: int, to
     bins = ((scores[index] - others).float().sigmoid() * THRESHOLDS).long().clamp(0, THRESHOLDS - 1)
     margins = ((truth == index) * THRESHOLDS + bins)[labelled].bincount(minlength=2 * THRESHOLDS)
 
-    true, predicted = (thinned(((one == index) & labelled).cpu().numpy()) for one in (truth, prediction))
+    true, predicted = (((one == index) & labelled).cpu().numpy() for one in (truth, prediction))
+    return ThinCounts(margins.view(2, -1).cpu().numpy(), centre_line_counts(true, predicted, tolerance))
+
+
+def centre_line_counts(true: np.ndarray, predicted: np.ndarray, tolerance: float) -> np.ndarray:
+    true, predicted = thinned(true), thinned(predicted)
     found, right = _near(predicted, tolerance)[true].sum(), _near(true, tolerance)[predicted].sum()
-    lines = np.array([found, true.sum() - found, predicted.sum() - right, right])
-    return ThinCounts(margins.view(2, -1).cpu().numpy(), lines)
+    return np.array([found, true.sum() - found, predicted.sum() - right, right])
+
+
+def centre_line_f1(counts: np.ndarray) -> float:
+    found, missed, false, right = counts
+    return 2 / ((found + missed) / found + (right + false) / right) if found else 0 / missed
 
 
 def thin_scores(confusion: np.ndarray, index: int, counts: Sequence[ThinCounts]) -> dict[str, float]:
@@ -40,7 +49,7 @@ def thin_scores(confusion: np.ndarray, index: int, counts: Sequence[ThinCounts])
     margins, centre_line = (np.sum(each, axis=0) for each in zip(*counts, strict=True))
     hits, true, predicted = confusion[index, index], confusion[index].sum(), confusion[:-1, index].sum()
     false_above, hits_above = margins[:, ::-1].cumsum(1)
-    found, missed, false, right = centre_line
+    found, missed, false, _ = centre_line
     with np.errstate(invalid="ignore", divide="ignore"):
         scores = {
             "precision": hits / predicted,
@@ -48,7 +57,7 @@ def thin_scores(confusion: np.ndarray, index: int, counts: Sequence[ThinCounts])
             "F1": 2 * hits / (true + predicted),
             "best_F1": np.fmax.reduce(2 * hits_above / (true + hits_above + false_above)),
             "centre_line_IoU": found / (found + missed + false),
-            "centre_line_F1": 2 / ((found + missed) / found + (right + false) / right) if found else 0 / missed,
+            "centre_line_F1": centre_line_f1(centre_line),
         }
     return {name: 100 * float(value) for name, value in scores.items()}
 

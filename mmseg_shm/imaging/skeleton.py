@@ -1,10 +1,10 @@
 """Thins a mask to lines of one pixel, and follows them. Pixels are indices into the flattened mask."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-
-Links = dict[int, list[int]]
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 
 def _removable() -> list[np.ndarray]:
@@ -44,37 +44,58 @@ def thinned(masks: np.ndarray) -> np.ndarray:
     return padded[..., 1:-1, 1:-1]
 
 
-def link(pixels: list[int], width: int) -> Links:
-    """Each pixel's neighbours, without the diagonal ones that a corner already leads to."""
-    present = set(pixels)
-    corners = [(across, down) for across in (-1, 1) for down in (-width, width)]
-    return {
-        pixel: [pixel + step for step in (1, -1, width, -width) if pixel + step in present]
-        + [
-            pixel + across + down
-            for across, down in corners
-            if pixel + across + down in present and pixel + across not in present and pixel + down not in present
-        ]
-        for pixel in pixels
-    }
+class Chains(NamedTuple):
+    """The stretches of a skeleton between its ends and junctions, one after another. A ring ends where it starts."""
+
+    pixels: np.ndarray
+    starts: np.ndarray  # Where each chain starts, and then where the last one ends.
+    neighbours: np.ndarray  # For each pixel: 1 at a free end, and 3 or more at a junction.
 
 
-def paths(links: Links) -> Iterator[list[int]]:
-    """Each stretch between ends and junctions once, then each ring, whose last pixel is its first."""
-    walked: set[tuple[int, int]] = set()  # The last step of each stretch, backwards.
-    on_lines = {pixel for pixel, around in links.items() if len(around) == 2}
+def chains(skeleton: np.ndarray, width: int) -> Chains:
+    """``skeleton`` holds sorted pixels of a mask that is ``width`` wide. A lone pixel is in no chain."""
+    links = _links(skeleton, width)
+    neighbours = np.bincount(links.ravel(), minlength=len(skeleton))
+    # With a copy of a junction for each of its links, the graph falls apart into lines and rings.
+    originals = _copy_nodes(links, np.flatnonzero(neighbours[links.ravel()] > 2), np.arange(len(skeleton)))
+    count, chain_of = connected_components(_graph(links, len(originals)), directed=False)
+    has_end = np.zeros(count, bool)
+    has_end[chain_of[np.bincount(links.ravel(), minlength=len(originals)) == 1]] = True
+    rings, first_links = np.unique(chain_of[links[:, 0]], return_index=True)
+    opened = 2 * first_links[~has_end[rings]]
+    chain_of = np.concatenate([chain_of, chain_of[links.ravel()[opened]]])
+    originals = _copy_nodes(links, opened, originals)
 
-    def follow(start: int, second: int) -> list[int]:
-        path, before, pixel = [start, second], start, second
-        while pixel in on_lines and pixel != start:
-            one, other = links[pixel]
-            before, pixel = pixel, other if one == before else one
-            path.append(pixel)
-        on_lines.difference_update(path)
-        walked.add((pixel, before))
-        return path
+    ends = np.flatnonzero(np.bincount(links.ravel(), minlength=len(originals)) == 1)
+    firsts, root = ends[np.unique(chain_of[ends], return_index=True)[1]], len(originals)
+    from_root = np.vstack([links, np.column_stack([np.full_like(firsts, root), firsts])])
+    order = breadth_first_order(_graph(from_root, root + 1), root, directed=False, return_predecessors=False)[1:]
+    order = order[np.argsort(chain_of[order], kind="stable")]
+    starts = np.flatnonzero(np.diff(chain_of[order], prepend=-1, append=-1))
+    return Chains(skeleton[originals[order]], starts if len(order) else np.zeros(1, int), neighbours[originals[order]])
 
-    for start in [pixel for pixel in links if pixel not in on_lines]:
-        yield from (follow(start, second) for second in links[start] if (start, second) not in walked)
-    while on_lines:
-        yield follow(start := min(on_lines), links[start][0])
+
+def _links(skeleton: np.ndarray, width: int) -> np.ndarray:
+    """(count, 2) places of neighbouring pixels, without the diagonal ones that a corner already joins."""
+
+    def find(step: int) -> tuple[np.ndarray, np.ndarray]:
+        places = np.searchsorted(skeleton, skeleton + step).clip(max=len(skeleton) - 1)
+        return places, skeleton[places] == skeleton + step
+
+    (right, has_right), (below, has_below), has_left = find(1), find(width), find(-1)[1]
+    found = [(right, has_right), (below, has_below)]
+    for step, has_beside in ((width + 1, has_right), (width - 1, has_left)):
+        diagonal, has_diagonal = find(step)
+        found.append((diagonal, has_diagonal & ~has_beside & ~has_below))
+    return np.vstack([np.column_stack([np.flatnonzero(has), other[has]]) for other, has in found]).astype(np.int32)
+
+
+def _copy_nodes(links: np.ndarray, places: np.ndarray, originals: np.ndarray) -> np.ndarray:
+    """Gives each of the ``places`` in the flattened ``links`` a new node. Returns every node's original."""
+    copied = originals[links.ravel()[places]]
+    links.ravel()[places] = len(originals) + np.arange(len(places))
+    return np.concatenate([originals, copied])
+
+
+def _graph(links: np.ndarray, nodes: int) -> coo_array:
+    return coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(nodes, nodes))

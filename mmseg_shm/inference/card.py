@@ -53,6 +53,7 @@ class ModelCard:
         views: By task.
         threshold: For a network with one channel: the second class is where its sigmoid is above this.
             Otherwise the highest score of a layer wins.
+        gives_logits: False for MaskFormer, whose scores are shares. None if an exported file does not tell.
         focal_px: The focal length at which depth was learnt, in the pixels that the network sees.
         validation: ``scores`` of these very weights, with the number of ``photos`` and the ``data`` they are from.
         foreign_steps: Steps of its test pipeline that no view can state.
@@ -65,6 +66,7 @@ class ModelCard:
     focal_px: float | None = None
     validation: Mapping[str, Any] | None = None
     foreign_steps: Sequence[str] = ()
+    gives_logits: bool | None = None
 
     @property
     def tasks(self) -> list[str]:

@@ -14,6 +14,7 @@ from mmseg_shm.layers import DEPTH, UNSETTLED, Layer, layers_of
 TILE, OVERLAP, LONGEST_WHOLE_SIDE = 1344, 128, 1920
 MMSEG_THRESHOLD = 0.3
 LEAVES_PHOTO_ALONE = re.compile(r"LoadImageFromFile|Load\w*(Annotation|Label)\w*|Pack\w+")
+HEADS_WITHOUT_LOGITS = ("SHMMaskFormerHead", "MaskFormerHead", "Mask2FormerHead", "SideAdapterCLIPHead")
 TRAINING_RESIZES = ("ShrinkPhoto", "Resize", "RandomResize", "RandomChoiceResize")
 
 Step = dict[str, Any]
@@ -30,7 +31,8 @@ def derive_card(config: Mapping[str, Any], metainfo: Mapping[str, Any], dataload
     training = pipeline_steps((config.get("train_dataloader") or {}).get("dataset"))
     trained_resized = any(type_name(step) in TRAINING_RESIZES for step in training)
     card = card_for(metainfo, tested, trained_resized)
-    return replace(card, threshold=_threshold(config["model"]), foreign_steps=foreign)
+    gives_logits = type_name(_last_head(config["model"])) not in HEADS_WITHOUT_LOGITS
+    return replace(card, threshold=_threshold(config["model"]), foreign_steps=foreign, gives_logits=gives_logits)
 
 
 def card_for(metainfo: Mapping[str, Any], tested: View, trained_resized: bool) -> ModelCard:
@@ -79,9 +81,13 @@ def _with_tiles(view: View, model: Mapping[str, Any]) -> View:
     return replace(view, tile=(height, width), overlap=(height - down, width - across), averaged=is_stock)
 
 
-def _threshold(model: Mapping[str, Any]) -> float | None:
+def _last_head(model: Mapping[str, Any]) -> Mapping[str, Any]:
     head = model["decode_head"]
-    head = head[-1] if isinstance(head, Sequence) else head
+    return head[-1] if isinstance(head, Sequence) else head
+
+
+def _threshold(model: Mapping[str, Any]) -> float | None:
+    head = _last_head(model)
     if (head.get("out_channels") or head.get("num_classes")) != 1 or type_name(model) == "MultiTaskSegmentor":
         return None
     return MMSEG_THRESHOLD if head.get("threshold") is None else head["threshold"]

@@ -21,23 +21,26 @@ from mmseg_shm.inference.torch_network import PhotoToScores, TorchNetwork
 from mmseg_shm.io.files import atomic_path
 from mmseg_shm.layers import DEPTH
 from mmseg_shm.synthetic.concrete_wall import render_concrete_wall
+from mmseg_shm.weights.checkpoints import write_checkpoint
 
 OPSET = 17
 TRACED_SIZE = (300, 470)
+LEAST_HALVED = 1000  # Numbers in a weight.
 # Of the scores' range. Other sizes than the traced one show whether anything in the graph is fixed to it.
 TOLERANCE, CHECKED_SIZES = 5e-3, ((250, 333), (520, 288), (40, 60))
 
 
 def export_slim(segmenter: Segmenter, out: Path) -> None:
     network = _torch_network(segmenter)
-    with atomic_path(out) as scratch:
-        torch.save({"meta": network.meta, "state_dict": network.graph.model.state_dict()}, scratch)
+    write_checkpoint(out, {"meta": network.meta, "state_dict": network.graph.model.state_dict()})
 
 
-def export_onnx(segmenter: Segmenter, out: Path) -> float:
+def export_onnx(segmenter: Segmenter, out: Path, half: bool = False) -> float:
     """Returns the largest difference from torch's scores, relative to their range. Past TOLERANCE, nothing is kept."""
     expected = _answers(segmenter)
-    graph = _trace(_torch_network(segmenter).graph)
+    graph = _trace(_torch_network(segmenter).graph, fold=not half)
+    if half:
+        _store_weights_in_float16(graph.graph)
     onnx.helper.set_model_props(graph, {CARD_KEY: json.dumps(segmenter.card.plain())})
     refusal = f"so {out} was not written. This model works at one size alone when traced; use its checkpoint."
     with atomic_path(out) as scratch:
@@ -69,7 +72,7 @@ def _answers(segmenter: Segmenter) -> list[np.ndarray]:
     return answers
 
 
-def _trace(graph: PhotoToScores) -> onnx.ModelProto:
+def _trace(graph: PhotoToScores, fold: bool) -> onnx.ModelProto:
     graph.eval().model.traces_any_size = True
     for parent in list(graph.modules()):
         for name, module in parent.named_children():
@@ -79,9 +82,23 @@ def _trace(graph: PhotoToScores) -> onnx.ModelProto:
     example = torch.from_numpy(_test_photo(TRACED_SIZE))
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # The check against torch says more than the tracer's doubts.
-        names = dict(input_names=[INPUT], output_names=[OUTPUT], dynamic_axes=free)
+        names = dict(input_names=[INPUT], output_names=[OUTPUT], dynamic_axes=free, do_constant_folding=fold)
         torch.onnx.export(graph, (example,), file, opset_version=OPSET, dynamo=False, **names)  # type: ignore[arg-type]
     return onnx.load_from_string(file.getvalue())
+
+
+def _store_weights_in_float16(graph: onnx.GraphProto) -> None:
+    """ONNX Runtime widens them once, when it loads the file."""
+    widened = set()
+    for weight in graph.initializer:
+        values = onnx.numpy_helper.to_array(weight)
+        if values.dtype == np.float32 and values.ndim > 1 and values.size > LEAST_HALVED:
+            weight.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), weight.name))
+            widened.add(weight.name)
+    for node in graph.node:
+        node.input[:] = [f"{name}.float32" if name in widened else name for name in node.input]
+    for name in sorted(widened):
+        graph.node.insert(0, onnx.helper.make_node("Cast", [name], [f"{name}.float32"], to=onnx.TensorProto.FLOAT))
 
 
 def _test_photo(size: Sequence[int]) -> np.ndarray:

@@ -55,7 +55,7 @@ class _ThroughSegmenter:
 
     def _predict(self, photo: torch.Tensor, sample: SegDataSample) -> SegDataSample:
         """Fills in the fields that mmseg's metrics and hooks read."""
-        maps, scores = self.segmenter(photo.permute(1, 2, 0).numpy(), sample.get("focal_px"), keep_scores=True)
+        maps, scores, _ = self.segmenter(photo.permute(1, 2, 0).numpy(), sample.get("focal_px"), keep_scores=True)
         for ending, name in zip(layer_fields("", scores), scores, strict=True):
             setattr(sample, f"seg_logits{ending}", PixelData(data=torch.from_numpy(scores[name])))
             setattr(sample, f"pred_sem_seg{ending}", PixelData(data=torch.from_numpy(maps[name])[None].long()))

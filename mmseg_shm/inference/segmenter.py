@@ -13,6 +13,7 @@ from mmseg_shm.imaging.resizing import resize_values, shrink
 from mmseg_shm.imaging.tiling import Window, averaged_scores, blended_pieces
 from mmseg_shm.inference.card import ModelCard, View
 from mmseg_shm.io.camera import lens_ratio
+from mmseg_shm.kinds import is_defect
 from mmseg_shm.layers import DEPTH, NEAREST_PREDICTION
 
 # From a (height, width, 3) BGR photo to (channels, height, width) scores: an array, or a tensor on a GPU.
@@ -26,10 +27,12 @@ class Prediction(NamedTuple):
     Attributes:
         maps: Class indices at the photo's size, and metres at the size at which the network saw it.
         scores: Each layer's (channels, height, width) at the photo's size, if they were asked for.
+        confidence: For layers with defects, the percent that the model gives each defect pixel's class.
     """
 
     maps: dict[str, np.ndarray]
     scores: dict[str, np.ndarray]
+    confidence: dict[str, np.ndarray]
 
 
 class Segmenter:
@@ -41,19 +44,24 @@ class Segmenter:
         ends = np.cumsum([0, *counts]).tolist()
         self.channels = {task: slice(start, end) for task, (start, end) in zip(card.tasks, pairwise(ends), strict=True)}
         self.channel_count = ends[-1]
+        self.defect_classes = {
+            layer.name: np.array(list(map(is_defect, layer.kinds)))
+            for layer in card.layers
+            if card.gives_logits is not None and any(map(is_defect, layer.kinds))
+        }
 
     def __call__(self, photo: np.ndarray, focal_px: float | None = None, keep_scores: bool = False) -> Prediction:
         """``focal_px`` is the photo's focal length in its own pixels, for which depth is corrected."""
         tasks_by_view: dict[View, list[str]] = {}
         for task in self.card.tasks:
             tasks_by_view.setdefault(_as_applied(self.card.views[task], photo), []).append(task)
-        found = Prediction({}, {})
+        found = Prediction({}, {}, {})
         for view, tasks in tasks_by_view.items():
             seen = _resized(photo, view)
             is_native = seen.shape == photo.shape
             pieces = self._pieces(seen, view)
             if is_native and not keep_scores and DEPTH not in tasks:
-                found.maps.update(self._decided_piece_by_piece(pieces, tasks, photo.shape[:2]))
+                self._decide_piece_by_piece(pieces, tasks, photo.shape[:2], found)
                 continue
             scores = _joined(pieces, seen.shape[:2])
             for task in tasks:
@@ -67,6 +75,9 @@ class Segmenter:
                 if keep_scores:
                     enlarged = found.scores[task] = own if is_native else np.stack(list(enlarged))
                 found.maps[task] = winners(enlarged)
+                if task in self.defect_classes and not keep_scores:
+                    percent = self._confidence(own, np.ones(own.shape[1:], bool))
+                    found.confidence[task] = resize_values(percent, photo.shape[:2])
         in_order = self.card.tasks
         return Prediction(*({task: part[task] for task in in_order if task in part} for part in found))
 
@@ -93,16 +104,27 @@ class Segmenter:
         else:
             yield from blended_pieces(predict, seen.shape[:2], view.tile, view.overlap, convert)
 
-    def _decided_piece_by_piece(
-        self, pieces: Iterable[tuple[Window, Any]], tasks: list[str], size: tuple[int, ...]
-    ) -> dict[str, np.ndarray]:
+    def _decide_piece_by_piece(
+        self, pieces: Iterable[tuple[Window, Any]], tasks: list[str], size: tuple[int, ...], found: Prediction
+    ) -> None:
         """The scores of a 20 MP photo would take 80 MB for each class."""
-        maps = {task: np.empty(size, np.uint8) for task in tasks}
+        found.maps.update((task, np.empty(size, np.uint8)) for task in tasks)
+        found.confidence.update((task, np.empty(size, np.uint8)) for task in tasks if task in self.defect_classes)
         for window, scores in pieces:
-            for task, classes in maps.items():
+            for task in tasks:
                 own = scores[self.channels[task]]
-                classes[window] = winners(own) if isinstance(own, np.ndarray) else _on_host(own.max(0).indices.byte())
-        return maps
+                classes = winners(own) if isinstance(own, np.ndarray) else _on_host(own.max(0).indices.byte())
+                found.maps[task][window] = classes
+                if task in self.defect_classes:
+                    found.confidence[task][window] = self._confidence(own, self.defect_classes[task][classes])
+
+    def _confidence(self, scores: Any, wanted: np.ndarray) -> np.ndarray:
+        """The winning class's share in percent, where it is ``wanted``, and otherwise 0."""
+        rows, columns = np.nonzero(wanted)
+        chosen, percent = _on_host(scores[:, rows, columns]), np.zeros(wanted.shape, np.uint8)
+        shares = np.exp(chosen - chosen.max(0)) if self.card.gives_logits else chosen + 1e-6
+        percent[rows, columns] = np.rint(100 * shares.max(0) / shares.sum(0))
+        return percent
 
 
 def winners(channels: Iterable[np.ndarray]) -> np.ndarray:

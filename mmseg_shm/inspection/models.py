@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from mmseg_shm.configs import READY, READY_MODEL
 from mmseg_shm.errors import InputError
 from mmseg_shm.inference.opening import open_model
-from mmseg_shm.inference.segmenter import Segmenter
+from mmseg_shm.inference.segmenter import Prediction, Segmenter
 from mmseg_shm.io.files import file_digest
 from mmseg_shm.kinds import COMPONENT, KindChoices, is_defect, settle
 from mmseg_shm.layers import DEFAULT_LAYER, DEPTH, Layer
@@ -27,13 +28,18 @@ class Models:
 
     @classmethod
     def open(cls, paths: Sequence[Path], choices: KindChoices, device: str | None) -> Models:
+        paths = [READY_MODEL if str(path) == READY else path for path in paths or [Path(READY)]]
         return cls([open_model(path, device) for path in paths], choices, paths)
 
     def identity(self) -> dict[str, Any]:
         models = zip(self.model_files, self.segmenters, strict=True)
         return {
             "models": [
-                {"file": path.name, "sha256": file_digest(path), "validation": segmenter.card.validation}
+                {
+                    "file": READY if path == READY_MODEL else path.name,
+                    "sha256": file_digest(path),
+                    "validation": segmenter.card.validation,
+                }
                 for path, segmenter in models
             ]
         }
@@ -41,17 +47,20 @@ class Models:
     def files(self, photo: Path) -> list[Path]:
         return []
 
-    def maps(self, path: Path | None, photo: np.ndarray, focal_px: float | None) -> dict[str, np.ndarray]:
+    def segment(self, path: Path | None, photo: np.ndarray, focal_px: float | None) -> Prediction:
         """Of several depths, the first model's counts."""
-        classes: list[np.ndarray] = []
-        depths = []
+        merged, layers, depths = Prediction({}, {}, {}), iter(self.layers), []
         for segmenter in self.segmenters:
-            found = segmenter(photo, focal_px).maps
-            if DEPTH in found:
-                depths.append(found.pop(DEPTH))
-            classes += found.values()
-        maps = {layer.name: own for layer, own in zip(self.layers, classes, strict=True)}
-        return {**maps, DEPTH: depths[0]} if depths else maps
+            found = segmenter(photo, focal_px)
+            if DEPTH in found.maps:
+                depths.append(found.maps.pop(DEPTH))
+            for (task, classes), layer in zip(found.maps.items(), layers, strict=False):
+                merged.maps[layer.name] = classes
+                if task in found.confidence:
+                    merged.confidence[layer.name] = found.confidence[task]
+        if depths:
+            merged.maps[DEPTH] = depths[0]
+        return merged
 
     def _free_name(self, layer: Layer) -> str:
         if any(list(other.classes) == list(layer.classes) for other in self.layers):

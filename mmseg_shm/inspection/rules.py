@@ -15,6 +15,7 @@ from mmseg_shm.kinds import KINDS, KindChoices, choices_from_words
 DEFAULT_RULES = Path(__file__).with_name("rules.yaml")
 SCALE_SOURCES = ("mm_per_px", "distance", "depth", "predicted_depth")
 STATES = ("good", "fair", "poor")
+CONFIRMED_STATES = (*STATES, "severe")  # Only a person may give the worst.
 
 
 class Limits(NamedTuple):
@@ -44,9 +45,9 @@ class Rules:
 
 
 def severity(state: str | None) -> int:
-    """Higher is worse. A range lies between its ends, and no state at all is lowest."""
-    ends = [STATES.index(end) for end in state.split(" to ")] if state else [-1]
-    return 3 * (ends[0] + ends[-1]) + ends[-1]
+    """Higher is worse. Ranges go by their better end first, and no state at all is lowest."""
+    ends = [CONFIRMED_STATES.index(end) for end in state.split(" to ")] if state else [-1]
+    return len(CONFIRMED_STATES) * ends[0] + ends[-1]
 
 
 def load_rules(

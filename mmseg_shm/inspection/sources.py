@@ -1,6 +1,5 @@
 """Where a folder's masks come from: models, or files that someone drew or corrected."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -9,7 +8,7 @@ import numpy as np
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.imaging.resizing import resize_labels
-from mmseg_shm.io.files import write_text
+from mmseg_shm.inference.segmenter import Prediction
 from mmseg_shm.io.labels import voc
 from mmseg_shm.io.labels.depth import DepthFile
 from mmseg_shm.io.labels.drawings import read_json, reading
@@ -19,7 +18,7 @@ from mmseg_shm.io.maps import UNLABELLED_COLOUR, check_same_aspect, task_path
 from mmseg_shm.io.pairing import depth_index, find_labels
 from mmseg_shm.io.survey import survey_classes
 from mmseg_shm.kinds import DEFECT, KindChoices, settle, with_kinds
-from mmseg_shm.layers import DEPTH, UNLABELLED, Layer, layers_of, tasks_of, to_metainfo
+from mmseg_shm.layers import DEPTH, UNLABELLED, Layer, layers_of, tasks_of
 
 # Among the masks that an inspection writes, it names their classes.
 LAYERS_FILE = "layers.json"
@@ -35,11 +34,7 @@ class MaskSource(Protocol):
 
     def files(self, photo: Path) -> list[Path]: ...
 
-    def maps(self, path: Path, photo: np.ndarray, focal_px: float | None) -> dict[str, np.ndarray]: ...
-
-
-def write_layers(masks: Path, source: MaskSource) -> None:
-    write_text(masks / LAYERS_FILE, json.dumps(to_metainfo(source.layers, source.has_depth)))
+    def segment(self, path: Path, photo: np.ndarray, focal_px: float | None) -> Prediction: ...
 
 
 class GivenMasks:
@@ -71,7 +66,7 @@ class GivenMasks:
             metainfo = read_json(self.labels / LAYERS_FILE)
             self.layers = settle([with_kinds(layer, DEFECT) for layer in layers_of(metainfo)], choices)
             tasks = tasks_of(metainfo)
-            self.tables = list(map(_as_written, self.layers))
+            self.tables = list(map(as_written, self.layers))
         folders = {task: task_path(self.labels, tasks, task, "") for task in tasks}
         self.sources = [find_labels(folders[layer.name], photos, root) for layer in self.layers]
         if DEPTH in tasks:
@@ -83,7 +78,7 @@ class GivenMasks:
         paths = [source.path for sources in self.sources if (source := sources[place])]
         return list(filter(None, [*paths, self.depths[place]]))
 
-    def maps(self, path: Path, photo: np.ndarray, focal_px: float | None) -> dict[str, np.ndarray]:
+    def segment(self, path: Path, photo: np.ndarray, focal_px: float | None) -> Prediction:
         maps, place = {}, self.places[path]
         for layer, table, sources in zip(self.layers, self.tables, self.sources, strict=True):
             if (source := sources[place]) is None:
@@ -93,10 +88,10 @@ class GivenMasks:
             maps[layer.name] = resize_labels(classes, photo.shape[:2])
         if depth := self.depths[place]:
             maps[DEPTH] = DepthFile(depth, step=1.0).read()
-        return maps
+        return Prediction(maps, {}, {})
 
 
-def _as_written(layer: Layer) -> ClassTable:
+def as_written(layer: Layer) -> ClassTable:
     """By index, and by colour for a mask that a painting program saved without its palette."""
     colours = {as_value(colour): index for index, colour in enumerate(layer.palette)}
     return {as_value(UNLABELLED_COLOUR): UNLABELLED, **colours, **{index: index for index in range(len(layer.classes))}}

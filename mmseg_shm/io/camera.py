@@ -1,6 +1,7 @@
 """What a photo's EXIF tags say about the camera."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,10 +15,21 @@ FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
 MM_PER_RESOLUTION_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}
 SENSOR_SIDES_MM = (2, 70)  # Outside these, a tag is wrong.
 FRAME_ASPECTS = (5 / 4, 4 / 3, 3 / 2, 16 / 9, 17 / 9)
+WIDEST_SENSOR = 1.6
+# Their 35 mm equivalent leaves out a digital zoom. Some phones' holds it, and no tag says so.
+ZOOM_APART = ("dji", "hasselblad")
+LASER_STATUS, LASER_DISTANCE = (
+    re.compile(rf'drone-dji:LRF{tag}(?:="|>)\s*([^"<\s]*)') for tag in ("Status", "TargetDistance")
+)
 
 
 class Camera(NamedTuple):
-    """``sensor_mm`` is the sensor's longer side. The position is the camera's, not that of what it shows."""
+    """``sensor_mm`` is the sensor's longer side. The position is the camera's, not that of what it shows.
+
+    Attributes:
+        zoom: A digital zoom, which narrows the view of the lens.
+        range_m: From a laser range finder, at the centre of the view.
+    """
 
     focal_mm: float | None = None
     sensor_mm: float | None = None
@@ -25,13 +37,17 @@ class Camera(NamedTuple):
     latitude: float | None = None
     longitude: float | None = None
     altitude_m: float | None = None
+    zoom: float = 1.0
+    range_m: float | None = None
 
     def focal_px(self, size: Sequence[int]) -> float | None:
         """For the whole frame at any ``size``; a cropped photo has no longer the view that its tags describe."""
         if self.focal_mm and self.sensor_mm:
-            return self.focal_mm / self.sensor_mm * max(size)
+            return self.zoom * self.focal_mm / self.sensor_mm * max(size)
         if self.full_frame_focal_mm:
-            return self.full_frame_focal_mm / FULL_FRAME_DIAGONAL_MM * math.hypot(*size)
+            # A 16:9 photo is a strip of a 4:3 sensor, and the tag describes the whole sensor.
+            sensor = (max(size), max(size) * 3 / 4) if max(size) / min(size) > WIDEST_SENSOR else size
+            return self.zoom * self.full_frame_focal_mm / FULL_FRAME_DIAGONAL_MM * math.hypot(*sensor)
         return None
 
     def with_lens(self, focal_mm: float | None, sensor_mm: float | None) -> Camera:
@@ -53,12 +69,28 @@ def read_camera(path: Path) -> Camera:
         # The base class reads the header alone; a PNG's own method would decode all pixels.
         exif = Image.Image.getexif(image)
         lens, place = exif.get_ifd(IFD.Exif), exif.get_ifd(IFD.GPSInfo)
-        if _is_cropped(image.size, lens):
-            return Camera(_number(lens.get(Base.FocalLength)), None, None, *_position(place))
-    full_frame = _number(lens.get(Base.FocalLengthIn35mmFilm))
+        is_cropped, xmp = _is_cropped(image.size, lens), image.info.get("xmp") or b""
+    zoom = max(1.0, _number(lens.get(Base.DigitalZoomRatio)) or 1.0)
+    focal, full_frame = (_number(lens.get(tag)) for tag in (Base.FocalLength, Base.FocalLengthIn35mmFilm))
     # Programs that resize a photo often keep the resolution of the sensor's pixels, so it comes second.
-    sensor = None if full_frame else _sensor_mm(lens)
-    return Camera(_number(lens.get(Base.FocalLength)), sensor, full_frame, *_position(place))
+    sensor = None if full_frame or is_cropped else _sensor_mm(lens)
+    if is_cropped or (zoom > 1 and not str(exif.get(Base.Make, "")).casefold().startswith(ZOOM_APART)):
+        full_frame = None
+    return Camera(focal, sensor, full_frame, *_position(place), zoom, _laser_range(xmp))
+
+
+def date_taken(path: Path) -> str | None:
+    """As YYYY-MM-DD."""
+    with open_image(path) as image:
+        tag = Image.Image.getexif(image).get_ifd(IFD.Exif).get(Base.DateTimeOriginal)
+    found = re.match(r"([12]\d{3})[:-](\d\d)[:-](\d\d)", str(tag))
+    return "-".join(found.groups()) if found else None
+
+
+def _laser_range(xmp: bytes | str) -> float | None:
+    text = xmp.decode(errors="replace") if isinstance(xmp, bytes) else xmp
+    status, distance = LASER_STATUS.search(text), LASER_DISTANCE.search(text)
+    return _number(distance[1]) if status and distance and status[1] == "Normal" else None
 
 
 def _is_cropped(size: Sequence[int], lens: Mapping[int, Any]) -> bool:

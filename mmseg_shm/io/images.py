@@ -1,6 +1,7 @@
 """Finding, reading and writing photos. Arrays of photos are BGR, as in mmseg."""
 
 import os
+import re
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,13 +10,19 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from mmseg_shm.errors import InputError
-from mmseg_shm.io.files import atomic_path
+from mmseg_shm.io.files import write_bytes
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
+HEIF_SUFFIXES = (".heic", ".heif", ".hif")
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", *HEIF_SUFFIXES)
 MAX_MEGAPIXELS = 300
+JPEG_START = b"\xff\xd8\xff"
+# libjpeg also warns of stray bytes among the headers and of a little padding at the end, which many cameras write.
+JPEG_DAMAGE = re.compile(r"premature end|bad \w+ code|instead of RST|\d{3} extraneous bytes before marker 0xd\d", re.I)
+SENSOR_BITS = (10, 12, 14, 16)
 
 
 class _WithoutPillowsLimit:
@@ -75,15 +82,26 @@ def output_names(paths: Sequence[Path], root: Path) -> list[str]:
 def open_image(path: Path) -> Iterator[Image.Image]:
     """Open with Pillow. A file that is missing, too large or fails to decode in the block is named."""
     try:
-        with _without_pillows_limit, Image.open(path) as image:
+        with _without_pillows_limit, _opened(path) as image:
             if image.width * image.height > MAX_MEGAPIXELS * 10**6:
                 raise InputError(f"{path} has more than {MAX_MEGAPIXELS} megapixels. Cut it into parts.")
             yield image
     except FileNotFoundError as error:
         raise InputError(f"{path} is missing. Restore it or check the path.") from error
-    except (OSError, SyntaxError) as error:
-        cause = "it is not an image" if isinstance(error, UnidentifiedImageError) else error
+    except (EOFError, OSError, SyntaxError, ValueError) as error:
+        cause = "it is not an image" if isinstance(error, UnidentifiedImageError) else str(error).strip()
         raise InputError(f"{path} cannot be read: {cause}. Replace or remove the file.") from error
+
+
+def _opened(path: Path) -> Image.Image:
+    try:
+        return Image.open(path)
+    except UnidentifiedImageError:
+        if path.suffix.lower() not in HEIF_SUFFIXES:
+            raise
+    from pillow_heif import HeifImageFile  # Registering it would change Pillow for the whole program.
+
+    return HeifImageFile(path)
 
 
 def shown_size(path: Path) -> tuple[int, int]:
@@ -96,14 +114,37 @@ def shown_size(path: Path) -> tuple[int, int]:
 
 
 def read_photo(path: Path) -> np.ndarray:
-    """(height, width, 3) 8-bit BGR, turned as its EXIF tag says: what ``LoadImageFromFile`` gives training."""
-    with open_image(path):
-        photo = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+    """(height, width, 3) 8-bit BGR, turned as its EXIF tag says."""
+    with open_image(path) as image:
+        if image.format == "HEIF":
+            return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
+        content = path.read_bytes()
+        if content.startswith(JPEG_START):
+            _check_jpeg(content)
+        photo = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
         if photo is None:
             raise OSError("it is damaged or cut short")
-    return photo
+        return to_8_bits(photo, float(photo.max()) if photo.dtype != np.uint8 else 255)
 
 
-def write_picture(path: Path, picture: np.ndarray) -> None:
-    with atomic_path(path) as scratch:
-        cv2.imencode(path.suffix, picture)[1].tofile(scratch)
+def _check_jpeg(content: bytes) -> None:
+    """OpenCV fills in what it cannot decode, and only prints a warning."""
+    try:
+        simplejpeg.decode_jpeg(content, "GRAY", min_height=1, min_width=1, strict=True)
+    except ValueError as warning:
+        if JPEG_DAMAGE.search(str(warning)):
+            raise OSError(f"it is damaged ({warning})") from warning
+
+
+def to_8_bits(photo: np.ndarray, brightest: float) -> np.ndarray:
+    """Cameras store 10 to 14 bits in a file of 16, which only its ``brightest`` value tells."""
+    if photo.dtype == np.uint8:
+        return photo
+    if photo.dtype != np.uint16:
+        raise OSError(f"its pixels are {photo.dtype}, and not of 8 to 16 bits")
+    bits = next(bits for bits in (8, *SENSOR_BITS) if brightest < 2**bits)
+    return (photo >> (bits - 8)).astype(np.uint8)
+
+
+def write_picture(path: Path, picture: np.ndarray, *options: int) -> None:
+    write_bytes(path, cv2.imencode(path.suffix, picture, options)[1].data)

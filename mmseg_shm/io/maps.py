@@ -1,13 +1,15 @@
 """Label and depth maps: where their files lie, how they are written, and whether they fit their photo."""
 
+import io
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from mmseg_shm.errors import InputError
-from mmseg_shm.io.files import atomic_path
+from mmseg_shm.io.files import write_bytes
 from mmseg_shm.layers import DEPTH, UNLABELLED, Colour, Layer
 
 UNLABELLED_COLOUR = (255, 255, 255)
@@ -16,18 +18,22 @@ UNLABELLED_COLOUR = (255, 255, 255)
 Maps = Mapping[str, np.ndarray]
 
 
+def write_image(path: Path, image: Image.Image, **options: Any) -> None:
+    """Pillow writes past Python's files, and may not notice a full disk."""
+    image.save(packed := io.BytesIO(), Image.registered_extensions()[path.suffix], **options)
+    write_bytes(path, packed.getbuffer())
+
+
 def write_mask(path: Path, classes: np.ndarray, palette: Sequence[Colour]) -> None:
     """A palette PNG: programs read the class indices, and people see the colours."""
     image = Image.fromarray(classes.astype(np.uint8, copy=False))
     image.putpalette(colour_table(palette).tobytes())
-    with atomic_path(path) as scratch:
-        image.save(scratch, compress_level=1)
+    write_image(path, image, compress_level=1)
 
 
 def write_depth(path: Path, metres: np.ndarray) -> None:
     """A float TIFF, which holds any distance; 16-bit millimetres would wrap at 65 m."""
-    with atomic_path(path) as scratch:
-        Image.fromarray(metres.astype(np.float32, copy=False)).save(scratch)
+    write_image(path, Image.fromarray(metres.astype(np.float32, copy=False)))
 
 
 def task_path(root: Path, tasks: Collection[str], task: str, name: str) -> Path:

@@ -64,6 +64,29 @@ class NameIndex[Entry]:
         return found[0][1] if found else None
 
 
+class PhotoNames:
+    """Finds the photo that a list means: by its path below any folder, with or without its suffix, in any case."""
+
+    def __init__(self, photos: Iterable[Path], root: Path) -> None:
+        self.whole: dict[str, set[Path]] = {}
+        self.endings: dict[str, set[Path]] = {}
+        for photo in photos:
+            parts = photo.relative_to(root).parts
+            for start in range(len(parts)):
+                for key in (_key(PurePath(*parts[start:])), _stem_key(PurePath(*parts[start:]))):
+                    (self.endings if start else self.whole).setdefault(key, set()).add(photo)
+
+    def find(self, name: str, place: object) -> Path | None:
+        parts = PurePath(name.replace("\\", "/")).parts
+        keys = [_key(PurePath(*parts[start:])) for start in range(len(parts))]
+        found = next(filter(None, [*map(self.whole.get, keys), *map(self.endings.get, keys[:1])]), set())
+        if len(found) > 1:
+            raise InputError(
+                f"{place}: {name} fits {' and '.join(map(str, sorted(found)[:2]))}. Give its folder and suffix."
+            )
+        return next(iter(found), None)
+
+
 def depth_index(folder: Path, skip: Sequence[Path] = ()) -> NameIndex[Path]:
     paths = find_images(folder, skip, (*IMAGE_SUFFIXES, ".npy"))
     return NameIndex(((path.relative_to(folder), path) for path in paths), folder, ("_depth", "-depth"))
@@ -160,12 +183,9 @@ def _blank(photo: Path) -> LabelSource:
 
 
 def _listed(photos: Sequence[Path], root: Path, listed: Path) -> list[Path]:
-    by_name = {
-        key: photo for photo in photos for key in (_key(photo.relative_to(root)), _stem_key(photo.relative_to(root)))
-    }
-    chosen = {}
+    names, chosen = PhotoNames(photos, root), {}
     for name in read_lines(listed):
-        if (photo := by_name.get(_key(PurePath(name.replace("\\", "/"))))) is None:
+        if (photo := names.find(name, listed)) is None:
             raise InputError(f"{listed} names {name[:80]!r}, which is no photo in {root}. Mend or delete the line.")
         chosen[photo] = True
     if not chosen:

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from mmseg_shm.io.files import atomic_path
 from mmseg_shm.io.images import write_picture
+from mmseg_shm.io.maps import write_image
 from mmseg_shm.synthetic.camera import SENSOR_WIDTH_MM
 from mmseg_shm.synthetic.render import render
 from mmseg_shm.synthetic.tokaido import viaduct_scene, viaduct_shot
@@ -31,8 +31,7 @@ def write_flight(root: Path, *, scene: int, frames: int, width: int, seed: int =
             Base.FocalPlaneXResolution: width / SENSOR_WIDTH_MM,
             Base.FocalPlaneResolutionUnit: MILLIMETRES,
         }
-        with atomic_path(root / f"photos/{number:04}.jpg") as scratch:
-            Image.fromarray(frame.photo).save(scratch, quality=95, exif=exif)
+        write_image(root / f"photos/{number:04}.jpg", Image.fromarray(frame.photo), quality=95, exif=exif)
         write_picture(
             root / f"depth/{number:04}.png", np.rint(1000 * frame.depth).clip(max=FARTHEST_MM).astype(np.uint16)
         )

@@ -28,7 +28,7 @@ def joints(rng: Generator, size: Size) -> np.ndarray:
     strokes = []
     for _ in range(rng.integers(1, 7 if width < 4 else 3)):
         heading = course + np.pi / 2 * (rng.random() < 0.15) + rng.normal(0, 0.01)
-        length = count if rng.random() < 0.75 else rng.integers(30, count // 2)
+        length = count if rng.random() < 0.75 else int(rng.integers(30, count // 2))
         points = path_through(rng, size, np.full(length, heading))
         points += wear * min(2, 0.5 + width / 3) * np.column_stack([wobble(rng, length, 2, 16) for _ in "xy"])
         strokes.append(Stroke(points, width * rng.uniform(0.6, 1.2) * np.exp(wear * wobble(rng, length, 3, 60))))
@@ -81,7 +81,7 @@ def twigs(rng: Generator, size: Size) -> np.ndarray:
     strokes = [Stroke(path_through(rng, size, headings(count, rng.uniform(0, 7))), np.linspace(width, 1, count))]
     for _ in range(rng.integers(5, 25)):
         points, widths = strokes[rng.integers(min(4, len(strokes)))]
-        place, count = rng.integers(1, len(points)), rng.integers(20, 150)
+        place, count = rng.integers(1, len(points)), int(rng.integers(20, 150))
         along = points[place] - points[place - 1]
         course = np.arctan2(along[1], along[0]) + rng.choice([-1, 1]) * rng.uniform(0.3, 0.9)
         strokes.append(
@@ -95,7 +95,7 @@ def run_off(rng: Generator, size: Size) -> np.ndarray:
     side = (int(1.42 * max(size)) + 2,) * 2
     streaks = mottle(rng, side, log_uniform(rng, 2, 7), log_uniform(rng, 40, 400)) + mottle(rng, side, 20, 300)
     turn = cv2.getRotationMatrix2D((side[0] / 2, side[0] / 2), np.degrees(_often_upright(rng)), 1)
-    turn[:, 2] -= (side[0] - size[1]) / 2, (side[0] - size[0]) / 2
+    turn[:, 2] -= np.subtract(side, size[::-1]) / 2
     streaks = cv2.warpAffine(streaks, turn, (size[1], size[0]))
     if rng.random() < 0.5:
         streaks = -2 * (streaks + mottle(rng, size, 100) - 1).clip(0, 1)
@@ -131,7 +131,7 @@ def aggregate(rng: Generator, size: Size) -> np.ndarray:
 
 
 def grain(rng: Generator, size: Size) -> np.ndarray:
-    total = sum(rng.random() * mottle(rng, size, scale) for scale in (1.3, 3, 8, 25, 90))
+    total = np.sum([rng.random() * mottle(rng, size, scale) for scale in (1.3, 3, 8, 25, 90)], axis=0)
     return np.exp(log_uniform(rng, 0.008, 0.06) * total)
 
 

@@ -1,6 +1,8 @@
 """Reads mmengine's checkpoints without running code from them."""
 
+import io
 import pickle
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import torch
 from mmengine.logging import HistoryBuffer
 
 from mmseg_shm.errors import InputError
+from mmseg_shm.io.files import write_bytes
 from mmseg_shm.weights.sources import local_file
 from mmseg_shm.weights.stored_config import is_safe_to_execute
 
@@ -46,8 +49,19 @@ def check_exists(path: Path) -> None:
         )
 
 
+def is_whole(path: Path) -> bool:
+    """A checkpoint is a zip file, whose index comes last and whose checksums torch never looks at."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except zipfile.BadZipFile, EOFError, NotImplementedError, ValueError:
+        return False
+
+
 def read_checkpoint(path: Path, map_location: Any = "cpu") -> dict[str, Any]:
     check_exists(path)
+    if zipfile.is_zipfile(path) and not is_whole(path):
+        raise InputError(f"{path} is damaged: its checksum is wrong. Copy it again, or use an earlier checkpoint.")
     # On leaving, torch forgets all that the block allowed, also what the program had allowed before.
     allowed_before = torch.serialization.get_safe_globals()
     try:
@@ -77,3 +91,8 @@ def load_from_weights_only(filename: str, map_location: Any = None) -> dict[str,
         if key in holder and not is_safe_to_execute(holder[key]):
             del holder[key]
     return checkpoint
+
+
+def write_checkpoint(path: Path, checkpoint: dict[str, Any]) -> None:
+    torch.save(checkpoint, packed := io.BytesIO())  # torch's own error for a full disk names no cause.
+    write_bytes(path, packed.getbuffer())

@@ -1,7 +1,9 @@
 """Fills a model with starting weights, and refuses ones that do not fit."""
 
 import re
+from pathlib import Path
 
+import torch
 from mmengine.logging import print_log
 from mmengine.registry import WEIGHT_INITIALIZERS
 from safetensors import SafetensorError
@@ -27,9 +29,19 @@ def read_weights(source: str) -> StateDict:
             return to_mmseg(load_file(path))
         except SafetensorError as error:
             raise InputError(f"{path} is not a whole safetensors file ({error}). Fetch it again.") from error
+    if path.suffix == ".onnx":
+        return _from_onnx(path)
     saved = read_checkpoint(path)
     state = saved.get("state_dict") or saved.get("model") or saved
     return to_mmseg({key: value for key, value in state.items() if isinstance(value, Tensor)})
+
+
+def _from_onnx(path: Path) -> StateDict:
+    """``export --half`` keeps each weight under its name."""
+    import onnx
+
+    stored = onnx.load(path, load_external_data=False).graph.initializer
+    return {one.name.removeprefix("model."): torch.tensor(onnx.numpy_helper.to_array(one)).float() for one in stored}
 
 
 @WEIGHT_INITIALIZERS.register_module()

@@ -10,6 +10,7 @@ from filelock import FileLock
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 
+from mmseg_shm.configs import READY, READY_MODEL
 from mmseg_shm.errors import InputError
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -19,7 +20,7 @@ FILES_IN_REPOSITORY = ("model.safetensors", "pytorch_model.bin")
 
 def local_file(source: str) -> Path:
     """Downloads are cached under a lock, so the ranks that share a cache fetch a file once."""
-    path = Path(source).expanduser()
+    path = READY_MODEL if source == READY else Path(source).expanduser()
     for candidate in (path, *(path / name for name in FILES_IN_REPOSITORY)):
         if candidate.is_file():
             return candidate

@@ -16,7 +16,7 @@ from mmseg_shm.engine.work_folder import newest_checkpoint
 from mmseg_shm.errors import InputError
 from mmseg_shm.evaluation.tables import layer_table
 from mmseg_shm.imaging.pictures import overlay, side_by_side, with_legend
-from mmseg_shm.inspection.inspector import Gauge
+from mmseg_shm.inspection.gauge import Gauge
 from mmseg_shm.inspection.models import Models
 from mmseg_shm.inspection.rules import load_rules
 from mmseg_shm.io.images import read_photo, write_picture
@@ -93,5 +93,5 @@ def _overview(dataset: Any, model: Models) -> np.ndarray:
     """Photos from all over the validation set in a row, above the components found in them."""
     places = np.linspace(0, len(dataset), SHOWN_PHOTOS + 1, dtype=int)[:-1]
     photos = [read_photo(Path(dataset.get_data_info(place)["img_path"])) for place in places]
-    tinted = [overlay(photo, model.maps(None, photo, None)["component"], model.layers[0]) for photo in photos]
+    tinted = [overlay(photo, model.segment(None, photo, None).maps["component"], model.layers[0]) for photo in photos]
     return with_legend(np.vstack([side_by_side(photos), side_by_side(tinted)]), model.layers[0])

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from scipy.spatial import KDTree
 
-from mmseg_shm.inspection.inspector import Gauge
+from mmseg_shm.inspection.gauge import Gauge
 from mmseg_shm.inspection.rules import load_rules
 from mmseg_shm.io.camera import Camera
 from mmseg_shm.kinds import KindChoices, settle

@@ -36,7 +36,7 @@ def _stray_lines(grey: np.ndarray) -> np.ndarray:
     dark = (darkness > max(LEAST_CONTRAST, np.percentile(darkness, 93))).view(np.uint8)
     _, pieces, sizes, _ = cv2.connectedComponentsWithStats(dark)
     is_long = sizes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(1) >= LEAST_STRAY_LINE
-    return cv2.dilate(is_long[pieces] * dark, _square(5)) > 0
+    return cv2.dilate(is_long[pieces.astype(int)] * dark, _square(5)) > 0
 
 
 def _square(side: int) -> np.ndarray:

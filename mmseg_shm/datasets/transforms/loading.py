@@ -1,5 +1,6 @@
 """Loads label layers and depth, and packs them for the model."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from mmseg.datasets import PackSegInputs
 from mmseg.registry import TRANSFORMS
 
 from mmseg_shm.imaging.resizing import resize_labels
+from mmseg_shm.io.images import read_photo
 from mmseg_shm.io.maps import check_same_aspect
 from mmseg_shm.layers import NO_DEPTH, UNLABELLED
 
@@ -19,6 +21,14 @@ DEPTH_FIELD = "gt_depth_map"
 def blank_value(field: str) -> np.generic:
     """What a pixel with no label holds in a pipeline's field."""
     return np.float32(NO_DEPTH) if field == DEPTH_FIELD else np.uint8(UNLABELLED)
+
+
+class LoadPhoto(BaseTransform):
+    """mmcv's ``LoadImageFromFile``, but it reads a photo as ``inspect`` does, and names one that is damaged."""
+
+    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+        photo = read_photo(Path(results["img_path"]))
+        return {**results, "img": photo, "img_shape": photo.shape[:2], "ori_shape": photo.shape[:2]}
 
 
 @TRANSFORMS.register_module()

@@ -1,100 +1,98 @@
 """The centre lines of thin regions: smooth, free of spurs, and reaching to the tips."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
-from mmseg_shm.imaging.skeleton import link, paths, thin
+from mmseg_shm.imaging.skeleton import Chains, chains, thin
+from mmseg_shm.inspection.measure.lines import Lines, median_by
 from mmseg_shm.inspection.measure.regions import Region, Regions
 
-LEAST_SMOOTHING = 1.5  # Pixels. Unsmoothed, the stairs of a slanted line would add up to 8% to its length.
-TIP_STEP = 0.25
+TIP_SAMPLES = 96
 
 
-class Branch(NamedTuple):
-    """Points (count, 2) about a pixel apart, and the mask's half-width at each."""
+def centre_lines(regions: Regions, chosen: Sequence[Region]) -> tuple[Lines, np.ndarray]:
+    """At least one branch for each of the ``chosen`` regions, and the places of the free ends among their points."""
+    found = _without_spurs(regions, regions.filled_pixels(chosen))
+    branches = np.repeat(np.arange(len(found.starts) - 1), np.diff(found.starts))
+    points, radii = regions.points(found.pixels).astype(np.float32), regions.radius.ravel()[found.pixels]
+    lines = Lines(points, radii, branches, regions.labels.ravel()[found.pixels])
+    typical, (first, last) = median_by(branches, radii), lines.ends
+    free_first, free_last = found.neighbours[first] == 1, found.neighbours[last] == 1
 
-    points: np.ndarray
-    radii: np.ndarray
-
-
-def centre_lines(regions: Regions, chosen: Sequence[Region]) -> list[list[Branch]]:
-    if not chosen:
-        return []
-    mask = (regions.radius > 0).view(np.uint8)
-    own = [regions.flat(region.pixels) for region in chosen]
-    # A closed pinhole belongs to no region's pixels, so a line through one is found from the pixels around it.
-    thin(mask, np.concatenate(own))
-    lines = []
-    for region, pixels in zip(chosen, own, strict=True):
-        skeleton = _connected(mask, pixels[mask.ravel()[pixels] > 0].tolist())
-        lines.append(_branches(skeleton, regions) or [_straight(region, regions)])
-    return lines
-
-
-def _connected(mask: np.ndarray, seeds: list[int]) -> list[int]:
-    width, flat = mask.shape[1], mask.ravel()
-    around = np.array([row + column for row in (-width, 0, width) for column in (-1, 0, 1)])
-    found, fresh = set(seeds), seeds
-    while fresh:
-        near = (np.array(fresh)[:, None] + around).ravel()
-        fresh = list(set(near[flat[near] > 0].tolist()) - found)
-        found.update(fresh)
-    return sorted(found)
-
-
-def _branches(skeleton: list[int], regions: Regions) -> list[Branch]:
-    radius, links = regions.radius.ravel(), link(skeleton, regions.radius.shape[1])
-    for path in list(paths(links)):
-        tip, *_, root = path if len(links[path[0]]) == 1 else path[::-1]
-        # A corner or a bump of the outline grows a spur that hardly leaves the region's body.
-        if len(links.get(tip, ())) == 1 and len(links[root]) > 2 and len(path) < 2 * radius[root] + 3:
-            links[root].remove(path[1] if path[0] == root else path[-2])
-            for pixel in set(path) - {root}:
-                del links[pixel]
-    branches = (
-        _smooth(regions.points(np.array(path)), [len(links[end]) == 1 for end in (path[0], path[-1])], regions)
-        for path in paths(links)
-    )
-    return [branch for branch in branches if branch]
-
-
-def _smooth(pixels: np.ndarray, free_ends: Sequence[bool], regions: Regions) -> Branch | None:
-    typical = float(np.median(regions.radius_at(pixels)))
     # Thinning bends a line towards a corner of its tip, so the last stretch is drawn anew.
-    first, last = (round(1.5 * typical) * free for free in free_ends)
-    if all(free_ends) and len(pixels) < first + last + 5:
-        return None
-    points = (pixels[first : len(pixels) - last] if len(pixels) > first + last + 2 else pixels).astype(float)
-    sigma = max(LEAST_SMOOTHING, typical / 3)
-    margin = round(4 * sigma)
-    padded = np.pad(points, ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
-    points = gaussian_filter1d(padded, sigma, axis=0)[margin:-margin]
-    for free in free_ends:
-        points = points[::-1]
-        points = np.vstack([points, _to_the_tip(points, typical, regions)]) if free else points
-    return Branch(points, np.maximum(regions.radius_at(points), 0.5))
+    here, bent = np.arange(len(lines)), np.rint(1.5 * typical)
+    is_long = last - first >= bent * free_first + bent * free_last + 4
+    is_bent = (free_first & (here - first < bent)) | (free_last & (last - here < bent))
+    kept = np.where(is_long, ~is_bent, ~(free_first & free_last))
+    lines = lines[kept].smoothed(0.7 * typical[kept])
+    here, (first, last) = np.arange(len(lines)), lines.ends
+    places = np.flatnonzero(((here == first) & free_first[kept]) | ((here == last) & free_last[kept]))
+    lines, free_ends = _with_tips(lines, places, _to_the_tips(lines, places, typical[kept][places], regions))
+
+    has_line, parts = set(np.unique(lines.owners).tolist()), [lines]
+    for number, region in enumerate((one for one in chosen if one.number not in has_line), len(found.starts)):
+        points = _longest_chord(region)
+        parts.append(Lines(points, regions.radius_at(points), *np.full((len(points), 2), (number, region.number)).T))
+    fields = zip(*((one.points, one.radii, one.branches, one.owners) for one in parts), strict=True)
+    points, radii, branches, owners = map(np.concatenate, fields)
+    is_chord = branches >= len(found.starts)
+    chord_ends = np.flatnonzero(is_chord & ((np.diff(branches, prepend=-1) > 0) | (np.diff(branches, append=-1) != 0)))
+    return Lines(points, np.maximum(radii, 0.5), branches, owners), np.concatenate([free_ends, chord_ends])
 
 
-def _to_the_tip(points: np.ndarray, radius: float, regions: Regions) -> np.ndarray:
-    """Straight on from the last point, to the edge of the mask."""
-    heading = points[-1] - points[max(0, len(points) - 4 - round(2 * radius))]
-    heading /= max(np.linalg.norm(heading), 1e-9)
-    steps = np.arange(TIP_STEP, 5 * radius + 4, TIP_STEP)
-    inside = regions.radius_at(points[-1] + steps[:, None] * heading) > 0
-    reach = steps[inside.argmin() if not inside.all() else -1] - TIP_STEP / 2
-    return points[-1] + np.linspace(0, reach, int(reach) + 2)[1:, None] * heading
+def _with_tips(lines: Lines, places: np.ndarray, steps: np.ndarray) -> tuple[Lines, np.ndarray]:
+    """Lengthens the free ends at ``places`` by ``steps``, a pixel at a time. Also returns where they are then."""
+    counts = np.ones(len(lines), int)
+    counts[places] += np.ceil(np.hypot(*steps.T)).astype(int)
+    copied, starts = np.repeat(np.arange(len(lines)), counts), np.cumsum(counts) - counts
+    is_first = np.diff(lines.branches, prepend=-1) > 0
+    shares = (np.arange(len(copied)) - starts[copied]) / np.maximum(counts - 1, 1)[copied]
+    all_steps = np.zeros_like(lines.points)
+    all_steps[places] = steps
+    longer = lines[copied]
+    longer.points[:] += np.where(is_first[copied], 1 - shares, shares)[:, None] * all_steps[copied]
+    return longer, np.where(is_first, starts, starts + counts - 1)[places]
 
 
-def _straight(region: Region, regions: Regions) -> Branch:
-    """For a region that is too stubby to have a line: its longest chord."""
+def _without_spurs(regions: Regions, pixels: np.ndarray) -> Chains:
+    """A corner or a bump of the outline grows a spur that hardly leaves the region's body."""
+    mask = np.zeros(regions.radius.shape, np.uint8)
+    mask.ravel()[pixels] = 1
+    thin(mask, pixels)
+    radius, columns = regions.radius.ravel(), regions.radius.shape[1]
+    for _ in range(2):
+        found = chains(np.flatnonzero(mask), columns)
+        first, last, lengths = found.starts[:-1], found.starts[1:] - 1, np.diff(found.starts)
+        roots = np.where(found.neighbours[first] == 1, last, first)
+        is_twig = (found.neighbours[first + last - roots] == 1) & (found.neighbours[roots] > 2)
+        is_spur = is_twig & (lengths < 2.5 * radius[found.pixels[roots]] + 4)
+        if not is_spur.any():
+            return found
+        mask.ravel()[found.pixels[np.repeat(is_spur, lengths) & (found.neighbours <= 2)]] = 0
+        thin(mask, found.pixels[mask.ravel()[found.pixels] > 0])
+    return chains(np.flatnonzero(mask), columns)
+
+
+def _to_the_tips(lines: Lines, places: np.ndarray, radii: np.ndarray, regions: Regions) -> np.ndarray:
+    """(count, 2): the step straight on from each of the ``places`` to the edge of the mask."""
+    first, last = (end[places] for end in lines.ends)
+    inwards = np.where(places == first, 1, -1) * (3 + np.rint(2 * radii).astype(int))
+    ends = lines.points[places]
+    headings = ends - lines.points[(places + inwards).clip(first, last)]
+    headings /= np.maximum(np.hypot(*headings.T), 1e-9)[:, None]
+    distances = (8 * radii[:, None] + 8) * (np.arange(TIP_SAMPLES) + 0.5) / TIP_SAMPLES
+    ahead = ends[:, None] + distances[..., None] * headings[:, None]
+    is_inside = regions.radius_at(ahead.reshape(-1, 2)).reshape(distances.shape) > 0
+    return headings * (is_inside.cumprod(1).mean(1) * (8 * radii + 8))[:, None]
+
+
+def _longest_chord(region: Region) -> np.ndarray:
+    """For a region that is too stubby to have a line."""
     hull = cv2.convexHull(region.rings[0])[:, 0].astype(float)
     start, end = hull[list(np.unravel_index(cdist(hull, hull).argmax(), (len(hull),) * 2))]
     length = float(np.linalg.norm(end - start))
     half_pixel = (end - start) / length / 2 if length else np.array([0.5, 0])
-    points = np.linspace(start - half_pixel, end + half_pixel, int(length) + 2)
-    return Branch(points, np.maximum(regions.radius_at(points), 0.5))
+    return np.linspace(start - half_pixel, end + half_pixel, int(length) + 2, dtype=np.float32)

@@ -61,10 +61,12 @@ class Members:
         for defect in defects:
             damaged[defect.region.pixels[:, 1], defect.region.pixels[:, 0]] = True
         damaged_pixels = np.bincount(numbers[damaged], minlength=256)
+        covered = [np.bincount(numbers[tuple(one.region.pixels.T[::-1])], minlength=256) > 0 for one in defects]
         conditions = []
         for number, name in enumerate(names, 1):
             if pixels := int(self.pixels[number]):
-                rated = [defect.condition_state for defect in defects if defect.component == name]
+                # A defect that reaches over from another component damages this one too.
+                rated = [defect.condition_state for defect, own in zip(defects, covered, strict=True) if own[number]]
                 worst = max(rated, key=severity, default=None)
                 share = float(damaged_pixels[number] / pixels)
                 conditions.append(ComponentCondition(name, pixels, share, len(rated), worst, self._states_on(number)))

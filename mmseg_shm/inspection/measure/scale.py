@@ -14,6 +14,12 @@ SLOPE_BASELINE = 0.01  # Of the photo's longer side.
 
 
 class Scale(Protocol):
+    @property
+    def source(self) -> str: ...
+
+    @property
+    def error(self) -> float: ...
+
     def surface_at(self, points: np.ndarray) -> Surface | None: ...
 
 
@@ -61,6 +67,25 @@ class Uniform(Surface):
 
 
 PIXELS = Uniform(source="none", error=0.0, mm_per_px=1.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mapped(Surface):
+    """A plane with a known ``homography`` (3, 3) from pixels to millimetres. It is a ``Scale`` too."""
+
+    homography: np.ndarray
+
+    def positions(self, points: np.ndarray) -> np.ndarray:
+        return np.column_stack([mapped(self.homography, points), np.zeros(len(points))])
+
+    def surface_at(self, points: np.ndarray) -> Surface | None:
+        """None beyond the plane's horizon."""
+        return self if (points @ self.homography[2, :2] + self.homography[2, 2] > 0).all() else None
+
+
+def mapped(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
+    moved = points @ homography[:, :2].T + homography[:, 2]
+    return moved[:, :2] / moved[:, 2:]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,136 +1,167 @@
-"""A thin defect's width, from the photo's brightness across its centre line. Masks are often drawn far wider."""
+"""A thin defect's course and width, from the photo. Its mask says where it is, and never how wide."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import map_coordinates, median_filter
-from scipy.special import ndtr
 
-from mmseg_shm.inspection.measure.centre_line import Branch
+from mmseg_shm.inspection.measure.blur import blur_of, is_shaken, unblurred
+from mmseg_shm.inspection.measure.lines import Lines, median_by
+from mmseg_shm.inspection.measure.profiles import Cuts, Profiles, read_profiles
 
-MOST_STATIONS, SAMPLES, MEDIAN_OF = 1000, 97, 7
-LEAST_VISIBLE_SHARE, LEAST_GREY_STEP = 0.3, 5.0
-NARROWEST_RESOLVED = 2.0  # Pixels.
-MOST_BLUR = 1.5  # Pixels of standard deviation. A wider slope is the crack's own.
-# A blurred hairline and a crack with sloping sides both give a bell, but only the latter is this dark.
-DARK = 0.4
-BELL_BELOW = 3.0  # Widths, in standard deviations of the blur.
-LEVELS = np.array([0.25, 0.5, 0.75])
-
-
-def _blurred_slots() -> tuple[np.ndarray, np.ndarray]:
-    """Slots of many widths under a Gaussian blur of 1, and how wide each then is at the LEVELS of its peak."""
-    slots = np.geomspace(0.05, 400, 300)
-    offsets = slots[:, None] / 2 + np.linspace(4, -4, 801)
-    offsets = offsets.clip(min=0)
-    darkness = ndtr(slots[:, None] / 2 - offsets) - ndtr(-slots[:, None] / 2 - offsets)
-    rows = zip(darkness / darkness[:, -1:], offsets, strict=True)
-    return slots, np.array([2 * np.interp(LEVELS, dark, offset) for dark, offset in rows])
-
-
-SLOTS, SLOT_SPANS = _blurred_slots()
+REACHES = (6, 12, 24, 48, 96, 192, 384)  # Pixels to each side, within which the surface is looked for.
+SEARCH_STEP, STEP = 6, 2  # Pixels between profiles.
+LEAST_DEPTH, LEAST_DEPTH_OVER_NOISE = 3.0, 3.0
+# We take it that a crack swallows at least this share of the light. That bounds a line whose width cannot be read.
+LEAST_CONTRAST = 0.2
+WIDEST_BLURRED_LINE = 14  # Pixels. A wider valley that is pale or soft is a stain.
+PORE_OVER_CRACK = 1.3
+BLUR_DOUBT = 1.15
 
 
 class Widths(NamedTuple):
-    """In pixels, at stations along a centre line: ``points`` with their unit ``tangents``.
+    """In pixels at each point of the lines. The true width lies from ``least`` to ``most``. NaN where none is seen."""
 
-    ``bounds`` are never less than the true width. ``values`` and ``errors`` hold where ``resolved`` does.
-    """
-
-    points: np.ndarray
-    tangents: np.ndarray
     values: np.ndarray
-    errors: np.ndarray
-    bounds: np.ndarray
-    resolved: np.ndarray
+    least: np.ndarray
+    most: np.ndarray
+    unseen_below: np.ndarray  # A wider crack would have been seen. Infinite on too dark or rough a surface.
 
 
-class _Profiles(NamedTuple):
-    spans: np.ndarray  # (stations, LEVELS)
-    contrast: np.ndarray  # From 0 to 1, for black.
-    visible: np.ndarray
+def trace(grey: np.ndarray, lines: Lines) -> tuple[Lines, Widths]:
+    """The lines, moved onto the crack wherever the photo shows it, and its widths."""
+    is_bright = _is_bright(grey, lines)
+    centres, spans, is_dark = _search_outwards(grey, lines, is_bright)
+    lines = _moved(lines, centres, spans)
+    places = lines.one_in(STEP)
+    some = lines[places]
 
+    def read(reach: np.ndarray, slack: np.ndarray) -> tuple[Profiles, np.ndarray]:
+        cuts = Cuts(lines.points[places], lines.tangents[places], reach, slack, is_bright[places])
+        profiles = read_profiles(grey, cuts)
+        return profiles, _is_visible(profiles, some)
 
-def measure_widths(grey: np.ndarray, branches: Sequence[Branch]) -> Widths:
-    points, tangents, radii = _stations(branches)
-    reach = 3 * np.maximum(radii, np.median(radii)) + 6
-    profiles = _read_profiles(grey, points, tangents, radii, reach)
-    if np.median(profiles.contrast) < DARK:  # The mask may be a line within a far wider crack.
-        wider = _read_profiles(grey, points, tangents, radii, 4 * reach)
-        profiles = wider if np.median(wider.contrast) > max(DARK, 2 * np.median(profiles.contrast)) else profiles
-    if profiles.visible.mean() < LEAST_VISIBLE_SHARE:
-        nothing = np.zeros(len(points))
-        return Widths(points, tangents, nothing, nothing, np.maximum(2 * radii + 1, NARROWEST_RESOLVED), nothing > 0)
-
-    foot, half, crest = profiles.spans[profiles.visible].T
-    # How far the sides slope tells the blur, which widens a narrow crack at half its depth.
-    slopes = (SLOT_SPANS[:, 0] - SLOT_SPANS[:, 2]) / SLOT_SPANS[:, 1]
-    slot = np.interp(np.median((foot - crest) / half), slopes[::-1], SLOTS[::-1])
-    blur = min(MOST_BLUR, np.median(half) / np.interp(slot, SLOTS, SLOT_SPANS[:, 1]))
-    half, contrast = (
-        median_filter(one, MEDIAN_OF, mode="mirror") for one in (half, profiles.contrast[profiles.visible])
+    spans = spans[places]
+    slack = np.maximum(spans / 3, np.minimum(some.radii, 3) + 1)
+    profiles, is_visible = read(1.5 * spans + 3 + slack, slack)
+    centres, seen, slopes = (
+        some.median(np.where(is_visible, values, np.nan), reach)
+        for values, reach in (
+            (profiles.centre, np.maximum(1, spans / 4)),
+            (profiles.span, np.maximum(4, spans / STEP)),
+            (profiles.slope, np.maximum(4, spans / STEP)),
+        )
     )
-    values = blur * np.interp(half / blur, SLOT_SPANS[:, 1], SLOTS)
-    values = np.where(half / blur > SLOTS[-1], half, values)
-    errors = np.hypot(0.25, np.hypot(0.05 * values, half - values))
-    if slot < BELL_BELOW:  # No crack is darker than black, so it is at least this wide.
-        errors = np.maximum(errors, values - half * contrast)
-    # Where a faint line broadens, it may just cross a stain.
-    errors = np.where(contrast < DARK, np.maximum(errors, values - np.median(values)), errors)
-    resolved = (values >= NARROWEST_RESOLVED) & ((slot >= BELL_BELOW) | (contrast >= DARK))
-    return Widths(points[profiles.visible], tangents[profiles.visible], values, errors, half, resolved)
+    spans = np.where(np.isnan(seen), spans, seen)
+    lines = _moved(lines, lines.spread(np.nan_to_num(centres), places), lines.spread(spans, places))
+
+    # The nearer the surface is read, the more it is like that on the crack's edge.
+    profiles, is_visible = read(np.fmin(1.75 * spans, spans + 1.5 * slopes) + 4, np.maximum(spans / 4, 1.5))
+    widths = _widths(profiles, is_visible, some, is_shaken(grey, lines, lines.spread(spans, places))[places])
+    widths.unseen_below[is_dark[places]] = np.inf
+    return lines, Widths(*(lines.spread(values, places) for values in widths))
 
 
-def _stations(branches: Sequence[Branch]) -> list[np.ndarray]:
-    """Points, tangents and the mask's half-widths, clear of tips and junctions if the branches allow."""
-    clear, everywhere = [], []
-    for points, radii in branches:
-        steps = np.gradient(points, axis=0)
-        table = np.column_stack([points, steps / np.maximum(np.linalg.norm(steps, axis=1), 1e-9)[:, None], radii])
-        margin = round(2 * float(np.median(radii))) + 2
-        everywhere.append(table)
-        clear.append(table[margin:-margin])
-    table = np.vstack(clear) if sum(map(len, clear)) >= MEDIAN_OF else np.vstack(everywhere)
-    table = table[:: max(2, len(table) // MOST_STATIONS)]
-    return [table[:, :2], table[:, 2:4], table[:, 4]]
+def _moved(lines: Lines, offsets: np.ndarray, spans: np.ndarray) -> Lines:
+    return replace(lines, points=lines.points + offsets[:, None] * lines.normals).smoothed(spans / 2)
 
 
-def _read_profiles(
-    grey: np.ndarray, points: np.ndarray, tangents: np.ndarray, radii: np.ndarray, reach: np.ndarray
-) -> _Profiles:
-    # Samples crowd towards the middle, where a fine crack under a wide mask needs them.
-    offsets = reach[:, None] * np.sinh(np.linspace(-2, 2, SAMPLES)) / np.sinh(2)
-    across = points[:, None] + offsets[..., None] * (tangents[:, None, ::-1] * (1, -1))
-    places = across + np.array([-1, 0, 1])[:, None, None, None] * tangents[:, None]
-    levels = map_coordinates(grey, [places[..., 1], places[..., 0]], np.float32, order=1, mode="nearest").mean(0)
-
-    flanks = np.stack([levels[:, : SAMPLES // 8], levels[:, -(SAMPLES // 8) :]])
-    sides = np.median(flanks, axis=2)
-    noise = 1.5 * np.median(np.abs(flanks - sides[..., None]))
-    within = np.abs(offsets) <= radii[:, None] + 1
-    darker = sides.min(0) - np.where(within, levels, np.inf).min(1)
-    brighter = np.where(within, levels, -np.inf).max(1) - sides.max(0)
-    if np.median(brighter) > 2 * max(np.median(darker), noise):  # Filled with lime, or marked in chalk.
-        levels, sides = 255 - levels, 255 - sides
-    middle = np.where(within, levels, np.inf).argmin(1)[:, None]
-    floor = np.take_along_axis(levels, middle, 1)
-    depth = sides.min(0) - floor[:, 0]
-
-    spans = np.zeros((len(points), len(LEVELS)))
-    for side, order in zip(sides, (slice(None, None, -1), slice(None)), strict=True):
-        darkness = (side[:, None] - levels) / np.maximum(side[:, None] - floor, 1e-6)
-        start = middle if order.step is None else SAMPLES - 1 - middle
-        spans += _outward_crossings(darkness[:, order], offsets, start)
-    visible = (depth > max(LEAST_GREY_STEP, 3 * noise)) & (spans[:, 1] > 0)
-    return _Profiles(spans, (depth / np.maximum(sides.min(0), 1)).clip(0, 1), visible)
+def _noise(profiles: Profiles, lines: Lines, reach: np.ndarray | float) -> np.ndarray:
+    """How much the surface varies, across the line and within ``reach`` points along it."""
+    around = lines.window(profiles.surface, reach)
+    return np.hypot(lines.median(profiles.noise, reach), (around[:, 6] - around[:, 2]) / 1.35)
 
 
-def _outward_crossings(darkness: np.ndarray, offsets: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """(stations, LEVELS): the offset at which each profile first falls below each level, after its ``start``."""
-    below = (darkness[:, None] < LEVELS[:, None]) & (np.arange(SAMPLES) > start)[:, None]
-    after = np.where(below.any(2), below.argmax(2), SAMPLES - 1)
-    (high, low), (near, far) = (
-        [np.take_along_axis(one, at, 1) for at in (after - 1, after)] for one in (darkness, offsets)
-    )
-    return near + (far - near) * ((high - LEVELS) / np.maximum(high - low, 1e-6)).clip(0, 1)
+def _is_visible(profiles: Profiles, lines: Lines) -> np.ndarray:
+    """A faint valley must stand out from the surface all around, and a dark one only from that beside it."""
+    around, beside = (median_by(lines.owners, noise) for noise in (_noise(profiles, lines, 8), profiles.noise))
+    noise = np.where(profiles.contrast > 1.5 * LEAST_CONTRAST, beside, around)
+    return profiles.depth > np.maximum(LEAST_DEPTH, LEAST_DEPTH_OVER_NOISE * noise)
+
+
+def _is_bright(grey: np.ndarray, lines: Lines) -> np.ndarray:
+    places = lines.one_in(2 * SEARCH_STEP)
+    some, tangents = lines[places], lines.tangents[places]
+    depths = []
+    for is_bright in (False, True):
+        cuts = Cuts(some.points, tangents, 3 * some.radii + 5, some.radii + 1, np.full(len(some), is_bright))
+        profiles = read_profiles(grey, cuts)
+        depths.append(median_by(some.owners, profiles.depth))
+    clear = np.maximum(4 * LEAST_DEPTH, 2 * LEAST_DEPTH_OVER_NOISE * median_by(some.owners, profiles.noise))
+    return lines.spread(depths[1] > np.maximum(3 * depths[0], clear), places) > 0.5
+
+
+def _search_outwards(grey: np.ndarray, lines: Lines, is_bright: np.ndarray) -> list[np.ndarray]:
+    """For each point, roughly: the crack's offset, its span, and whether its region lies in anything dark at all.
+
+    A wider valley wins if it is far deeper.
+    """
+    places = lines.one_in(SEARCH_STEP)
+    some, tangents = lines[places], lines.tangents[places]
+    lengths = SEARCH_STEP * np.bincount(some.owners)[some.owners]
+    centres, spans, depths = np.zeros(len(some)), np.full(len(some), 2.0), np.zeros(len(some))
+    is_dark = np.zeros(len(some), bool)
+    for reach in REACHES:
+        if reach > max(REACHES[1], lengths.max()):
+            break
+        slack = np.minimum(some.radii + 1, reach / 3) + reach / 12
+        found = read_profiles(grey, Cuts(some.points, tangents, np.full(len(some), reach), slack, is_bright[places]))
+        is_dark |= median_by(some.owners, found.contrast, 0.75) > LEAST_CONTRAST
+        is_slot = (found.contrast > 0.25) & ((found.slope < 0.5 * found.span) | (found.contrast > 0.5))
+        is_slot &= np.abs(found.centre) < some.radii + 1 + found.span / 4
+        is_line = found.span < np.where(depths > 0, 2.5 * spans, np.maximum(WIDEST_BLURRED_LINE, 2 * some.radii + 4))
+        is_crack = (
+            _is_visible(found, some) & (is_slot | is_line) & (found.span < np.maximum(lengths / 2, 2 * some.radii + 4))
+        )
+        window = max(2, reach / SEARCH_STEP)
+        depth, centre, span = (
+            some.median(np.where(is_crack, values, np.nan), window, 7)
+            for values in (found.depth, found.centre, found.span)
+        )
+        # A crack keeps its width for a while. The gaps between things on a cluttered surface do not.
+        others = some.window(np.where(is_crack, found.span, np.nan), window, 7)
+        is_steady = (np.abs(others - span[:, None]) < 0.4 * span[:, None] + 1).sum(1) >= 4
+        wins = is_steady & (depth > 1.5 * depths)
+        centres, spans, depths = np.where(wins, (centre, span, depth), (centres, spans, depths))
+    # Where a crack cannot be made out for a short way, it goes on as before.
+    spans = np.where(depths > 0, spans, np.nan)
+    spans = np.where(depths > 0, spans, np.nan_to_num(median_by(some.branches, spans), nan=2.0))
+    return [lines.spread(centres, places), lines.spread(spans, places), lines.spread(is_dark, places) > 0.5]
+
+
+def _widths(profiles: Profiles, is_visible: np.ndarray, lines: Lines, shaken: np.ndarray) -> Widths:
+    spans = np.where(is_visible, profiles.span, np.nan)
+    typical = np.nan_to_num(median_by(lines.branches, spans))
+    nearest = _beside_pores(spans, typical, lines)
+    reach = np.maximum(12, 1.5 * np.fmax(spans[nearest], typical)) / STEP
+
+    def along(values: np.ndarray) -> np.ndarray:
+        return lines.median(np.where(is_visible, values, np.nan)[nearest], reach, 15)
+
+    span, slope, contrast, depth = map(along, (profiles.span, profiles.slope, profiles.contrast, profiles.depth))
+    noise = median_by(lines.owners, _noise(profiles, lines, 8))
+    blur_here = blur_of(np.maximum(span, 0.1), slope)
+    blur, doubt = median_by(lines.owners, blur_here), BLUR_DOUBT + noise / depth
+    # Blur spreads the darkness and keeps its integral. No crack is darker than black, so none is narrower than that.
+    integral = contrast * span
+    least = np.maximum(unblurred(span, np.maximum(blur, blur_here) * doubt), integral)
+    most = np.minimum(np.maximum(unblurred(span, np.minimum(blur, blur_here) / doubt), least), span)
+    is_pale = integral < LEAST_CONTRAST * least
+    least = np.where(is_pale | (shaken & (span < WIDEST_BLURRED_LINE)), integral, least)
+    most = np.where(is_pale, most, np.clip(integral / LEAST_CONTRAST, least, np.maximum(most, np.minimum(span, 1.5))))
+    values = np.where(is_pale, np.sqrt(least * most), np.clip(unblurred(span, blur), least, most))
+
+    faintest = np.maximum(LEAST_DEPTH, LEAST_DEPTH_OVER_NOISE * noise) / median_by(lines.owners, profiles.surface)
+    return Widths(values, least, most, np.where(faintest < LEAST_CONTRAST, 2 + 20 * faintest, np.inf))
+
+
+def _beside_pores(spans: np.ndarray, typical: np.ndarray, lines: Lines) -> np.ndarray:
+    """Each point's own place, or for one in a pore, that of the nearest point of its branch outside it."""
+    usual = lines.median(spans, np.maximum(12, 3 * np.fmax(spans, typical)) / STEP, 15, inwards=True)
+    is_bulge = spans > PORE_OVER_CRACK * usual + 0.5
+    outside = np.flatnonzero(lines.window(is_bulge, np.nan_to_num(usual) / 2 / STEP, 5)[:, -1] == 0)
+    here = np.arange(len(lines))
+    if not len(outside):
+        return here
+    nearest = outside[np.interp(here, outside, np.arange(len(outside))).round().astype(int)]
+    return np.where(lines.branches[nearest] == lines.branches, nearest, here)

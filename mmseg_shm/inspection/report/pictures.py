@@ -1,4 +1,4 @@
-"""The report's pictures of one photo: a preview, a see-through picture of each layer, and a crop of each defect."""
+"""The report's pictures of one photo: a preview, its layers, tiles to zoom into, and a crop of each defect."""
 
 from pathlib import Path
 
@@ -9,12 +9,12 @@ from PIL import Image
 from mmseg_shm.imaging.pictures import depth_picture, depth_range, task_picture
 from mmseg_shm.imaging.resizing import resize_labels, shrink
 from mmseg_shm.inspection.findings import Defect, Inspection
-from mmseg_shm.io.files import atomic_path
 from mmseg_shm.io.images import write_picture
-from mmseg_shm.io.maps import colour_table
+from mmseg_shm.io.maps import colour_table, write_image
 from mmseg_shm.layers import CLEAR, DEPTH, UNLABELLED, Layer
 
 PREVIEW_SIDE, CROP_SIZE = 1920, (300, 400)
+TILE = 1024
 CROP_MARGIN, LEAST_CROP_HEIGHT = 1.3, 75
 OUTLINE_GAP = 3  # Pixels between a defect and the line around it, which would otherwise hide a thin one.
 
@@ -35,7 +35,8 @@ class Preview:
     def overlay(self, task: str) -> np.ndarray:
         return task_picture(self.photo, self.found.layers, task, self.maps[task])
 
-    def write(self, folder: Path) -> list[Path]:
+    def write(self, folder: Path) -> list[list[int]]:
+        """Returns the left, top, width and height of each tile."""
         pictures = {"photo.jpg": self.photo}
         if self.depth_span:
             pictures["depth.jpg"] = depth_picture(self.maps[DEPTH], self.depth_span)
@@ -45,7 +46,19 @@ class Preview:
             _write_see_through(folder / f"layer{number}.png", self.maps[layer.name], layer)
         for defect in self.found.defects:
             write_picture(folder / f"{defect.id}.jpg", self._crop(defect))
-        return [folder / "photo.jpg"]
+        return self._write_tiles(folder) if self.factor < 1 else []
+
+    def _write_tiles(self, folder: Path) -> list[list[int]]:
+        """The photo at full resolution, wherever it has a defect."""
+        is_wanted = np.zeros(np.array(self.found.photo.shape[:2]) // TILE + 1, bool)
+        for defect in self.found.defects:
+            is_wanted[tuple(defect.region.pixels.T[::-1] // TILE)] = True
+        tiles = []
+        for top, left in (TILE * np.argwhere(is_wanted)).tolist():
+            tile = self.found.photo[top : top + TILE, left : left + TILE]
+            write_picture(folder / f"x{left}-y{top}.jpg", tile, cv2.IMWRITE_JPEG_QUALITY, 90)
+            tiles.append([left, top, *tile.shape[1::-1]])
+        return tiles
 
     def _crop(self, defect: Defect) -> np.ndarray:
         left, top, right, bottom = defect.region.box
@@ -77,5 +90,4 @@ def _write_see_through(path: Path, classes: np.ndarray, layer: Layer) -> None:
     opacity = np.where((table == CLEAR).all(1) | (np.arange(256) == UNLABELLED), 0, 255).astype(np.uint8)
     image = Image.fromarray(classes)
     image.putpalette(table.tobytes())
-    with atomic_path(path) as scratch:
-        image.save(scratch, compress_level=1, transparency=opacity.tobytes())
+    write_image(path, image, compress_level=1, transparency=opacity.tobytes())

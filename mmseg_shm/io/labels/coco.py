@@ -4,40 +4,45 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from PIL import Image
-from pycocotools import mask as coco_mask
 
-from mmseg_shm.io.labels.drawings import Drawing, checked_points, read_json, reading
+from mmseg_shm.io.labels.drawings import Drawing, Outline, Shape, box_only, checked_points, read_json, reading
 
-# pycocotools trusts its input, and reads past the end of a code that is cut short.
 WHOLE_CODE = re.compile(r"([P-o]{0,6}[0-O])+")
 
 
-class CocoShape(NamedTuple):
+class RunLengths(NamedTuple):
     value: str
     segmentation: Any
 
     def paint(self, canvas: Image.Image, ink: int) -> None:
-        for code in self._codes(canvas.height, canvas.width):
-            mask = coco_mask.decode(code)
-            if mask.sum(dtype=int) != coco_mask.area(code):
-                raise ValueError("a run-length code does not fill its photo")
-            canvas.paste(ink, mask=Image.fromarray(mask * 255))
-
-    def _codes(self, height: int, width: int) -> list[dict]:
-        if isinstance(self.segmentation, list):
-            nested = self.segmentation if isinstance(self.segmentation[0], list) else [self.segmentation]
-            # Fewer than three points enclose nothing, and pycocotools would take two for a box.
-            polygons = [points.ravel().tolist() for points in map(checked_points, nested) if len(points) > 2]
-            return [coco_mask.merge(coco_mask.frPyObjects(polygons, height, width))] if polygons else []
-        size, counts = [height, width], self.segmentation["counts"]
+        """pycocotools would decode the whole photo for each shape."""
+        size, counts = [canvas.height, canvas.width], self.segmentation["counts"]
         if list(self.segmentation["size"]) != size:
             raise ValueError(f"a run-length code is for the size {self.segmentation['size']}, not {size}")
-        if isinstance(counts, str) and WHOLE_CODE.fullmatch(counts):
-            return [{"size": size, "counts": counts}]
-        if isinstance(counts, list) and sum(counts) == height * width and min(counts) >= 0:
-            return [coco_mask.frPyObjects({"size": size, "counts": counts}, height, width)]
+        runs = _unpacked(counts) if isinstance(counts, str) else np.array(counts, np.int64)
+        if runs.sum() != size[0] * size[1] or runs.min() < 0:
+            raise ValueError("a run-length code is damaged")
+        lengths, ends = runs[1::2], np.cumsum(runs)[1::2]
+        x, y = np.divmod(np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum()), canvas.height)
+        if len(x):
+            mask = np.zeros((np.ptp(y) + 1, np.ptp(x) + 1), bool)
+            mask[y - y.min(), x - x.min()] = True
+            canvas.paste(ink, (int(x.min()), int(y.min())), Image.fromarray(mask))
+
+
+def _unpacked(code: str) -> np.ndarray:
+    """Each number is signed, in digits of five bits with the lowest first. From the fourth on, it is a difference."""
+    if not WHOLE_CODE.fullmatch(code):
         raise ValueError("a run-length code is damaged")
+    digits = np.frombuffer(code.encode(), np.uint8).astype(np.int64) - ord("0")
+    is_last = digits < 32
+    starts = np.flatnonzero(np.r_[True, is_last[:-1]])
+    places = np.arange(len(digits)) - np.repeat(starts, np.diff(starts, append=len(digits)))
+    runs = np.add.reduceat(np.where(is_last & (digits >= 16), digits - 32, digits % 32) << 5 * places, starts)
+    runs[1::2], runs[2::2] = np.cumsum(runs[1::2]), np.cumsum(runs[2::2])
+    return runs
 
 
 def read_coco(path: Path) -> list[tuple[str, Drawing]]:
@@ -45,15 +50,13 @@ def read_coco(path: Path) -> list[tuple[str, Drawing]]:
     with reading(path, "a COCO file with masks"):
         document = read_json(path)
         names = {category["id"]: " ".join(category["name"].split()) for category in document["categories"]}
-        shapes: dict[Any, list[CocoShape]] = {image["id"]: [] for image in document["images"]}
+        shapes: dict[Any, list[Shape]] = {image["id"]: [] for image in document["images"]}
         if len(shapes) < len(document["images"]):
             raise ValueError("two images have the same id")
         for entry in document["annotations"]:
-            if not entry.get("segmentation"):
-                raise ValueError(f"the annotation {entry.get('id')} has no segmentation")
             if entry["image_id"] not in shapes or entry["category_id"] not in names:
                 raise ValueError(f"the annotation {entry.get('id')} names an image or category that is not listed")
-            shapes[entry["image_id"]].append(CocoShape(names[entry["category_id"]], entry["segmentation"]))
+            shapes[entry["image_id"]] += _shapes(entry, names[entry["category_id"]])
         return [
             (
                 image["file_name"].replace("\\", "/"),
@@ -61,3 +64,16 @@ def read_coco(path: Path) -> list[tuple[str, Drawing]]:
             )
             for image in document["images"]
         ]
+
+
+def _shapes(entry: dict[str, Any], name: str) -> list[Shape]:
+    segmentation = entry.get("segmentation")
+    if isinstance(segmentation, dict) and segmentation:
+        return [RunLengths(name, segmentation)]
+    if segmentation and segmentation != [[]]:
+        rings = segmentation if isinstance(segmentation[0], list) else [segmentation]
+        return [Outline(name, "polygon", checked_points(ring)) for ring in rings if ring]
+    if not entry.get("bbox"):
+        raise ValueError(f"the annotation {entry.get('id')} has no segmentation")
+    left, top, width, height = map(float, entry["bbox"])
+    return [box_only(name, (left, top), (left + width, top + height))]

@@ -88,7 +88,7 @@ class Drawing:
 
 
 @contextmanager
-def reading(path: Path, expected: str) -> Iterator[None]:
+def reading(path: Path, expected: str, remedy: str = "Export it again") -> Iterator[None]:
     """Turns whatever a malformed document raises in the block into a message."""
     try:
         yield
@@ -96,7 +96,7 @@ def reading(path: Path, expected: str) -> Iterator[None]:
         raise InputError(f"{path} is missing. Restore it or check the path.") from error
     except (ArithmeticError, AttributeError, LookupError, OSError, RecursionError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{path} is not {expected}: {cause}. Export it again.") from error
+        raise InputError(f"{path} is not {expected}: {cause}. {remedy}.") from error
 
 
 def read_json(path: Path) -> Any:

@@ -1,7 +1,7 @@
 import numpy as np
 
 from mmseg_shm.datasets.quakecity_format import LAYERS
-from mmseg_shm.inspection.inspector import Gauge
+from mmseg_shm.inspection.gauge import Gauge
 from mmseg_shm.inspection.rules import load_rules
 from mmseg_shm.io.camera import Camera
 

@@ -1,0 +1,1 @@
+"""Several photos of one surface: in one inspection, or in two."""
