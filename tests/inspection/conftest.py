@@ -1,4 +1,7 @@
+import csv
 import math
+import os
+import shutil
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -7,12 +10,15 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.spatial import KDTree
+from selenium import webdriver
 
 from mmseg_shm.inspection.gauge import Gauge
 from mmseg_shm.inspection.rules import load_rules
 from mmseg_shm.io.camera import Camera
 from mmseg_shm.kinds import KindChoices, settle
 from mmseg_shm.layers import CLEAR, Layer
+
+OFFLINE = ("background-networking", "component-update", "sync", "quic", "gpu")
 
 
 @pytest.fixture(scope="session")
@@ -85,3 +91,27 @@ def drone_tags():
     exif[0x8769] = {0x920A: 8.8, 0xA405: 24}
     exif[0x8825] = {1: "S", 2: (33.0, 30.0, 0.0), 3: "W", 4: (70.0, 15.0, 36.0), 6: 512.5}
     return exif
+
+
+@pytest.fixture(scope="session")
+def rows():
+    def read(folder, name="defects.csv"):
+        with (folder / name).open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
+
+    return read
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program, driver = shutil.which("chromium") or shutil.which("google-chrome"), shutil.which("chromedriver")
+    if not (program and driver):
+        pytest.skip("needs chromium and chromedriver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    as_root = ["no-sandbox"] * (os.geteuid() == 0)
+    for flag in ("headless", "no-first-run", "window-size=1400,1000", *as_root, *(f"disable-{one}" for one in OFFLINE)):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
+        yield browser

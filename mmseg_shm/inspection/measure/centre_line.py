@@ -27,7 +27,7 @@ def centre_lines(regions: Regions, chosen: Sequence[Region]) -> tuple[Lines, np.
     is_long = last - first >= bent * free_first + bent * free_last + 4
     is_bent = (free_first & (here - first < bent)) | (free_last & (last - here < bent))
     kept = np.where(is_long, ~is_bent, ~(free_first & free_last))
-    lines = lines[kept].smoothed(0.7 * typical[kept])
+    lines = lines[kept].smoothed(0.6 * typical[kept])
     here, (first, last) = np.arange(len(lines)), lines.ends
     places = np.flatnonzero(((here == first) & free_first[kept]) | ((here == last) & free_last[kept]))
     lines, free_ends = _with_tips(lines, places, _to_the_tips(lines, places, typical[kept][places], regions))

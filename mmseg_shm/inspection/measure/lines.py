@@ -102,17 +102,22 @@ class Lines:
 
     def smoothed(self, sigmas: np.ndarray) -> Self:
         """By a Gaussian of about ``sigmas`` points, and at least SMOOTHING. The ends stay in place."""
-        here, (first, last), points = np.arange(len(self)), self.ends, self.points
-        weights = np.exp(-((SMOOTHING_TAPS / SMOOTHING) ** 2) / 2)
-        wide = np.minimum(np.rint(sigmas / SMOOTHING), (last - first) // 4).astype(int)
+        first, last = self.ends
+        wide = np.minimum(sigmas // SMOOTHING, (last - first) // 4).astype(int)
+        points = self.points
         for strides in (np.where(wide > 1, wide, 0), np.maximum(1, wide // 3)):
-            total = np.zeros_like(points)
-            for tap, weight in zip(SMOOTHING_TAPS, (weights / weights.sum()).tolist(), strict=True):
-                places = here + np.clip(tap * strides, first - last, last - first)
-                within = places.clip(first, last)
-                total += weight * (2 * points[within] - points[2 * within - places])
-            points = total
+            blurred = self._blurred(points, strides)
+            points = blurred + self._blurred(points - blurred, strides)  # Gives back what was cut off each bend.
         return replace(self, points=points)
+
+    def _blurred(self, points: np.ndarray, strides: np.ndarray) -> np.ndarray:
+        here, (first, last), total = np.arange(len(self)), self.ends, np.zeros_like(points)
+        weights = np.exp(-((SMOOTHING_TAPS / SMOOTHING) ** 2) / 2)
+        for tap, weight in zip(SMOOTHING_TAPS, (weights / weights.sum()).tolist(), strict=True):
+            places = here + np.clip(tap * strides, first - last, last - first)
+            within = places.clip(first, last)
+            total += weight * (2 * points[within] - points[2 * within - places])
+        return total
 
 
 def median_by(groups: np.ndarray, values: np.ndarray, share: float = 0.5) -> np.ndarray:

@@ -82,14 +82,14 @@ def line_sizes(course: Course, surface: Surface, unit: str) -> tuple[dict[str, A
     held = [_held(lines, one, course.widths.values) for one in (values, least, most)]
     place = int(held[0].argmax())
     widest = max(_Width(*(float(one[place]) for one in held)), mean)
-    lowest = max(float(held[1].max()), mean.least) * (1 - surface.error)
+    lowest = max(float(held[1].max()), mean.least) * max(0, 1 - surface.error)
     highest = max(float(held[2].max()), mean.most) * (1 + surface.error + WIDTH_ERROR)
     if is_resolved := mean.is_resolved(pixel) and is_seen.mean() >= 0.5:
         # What could not be read may be narrower or wider than the rest.
         doubt = math.hypot(mean.error, (1 - is_seen.mean()) * mean.value / 2)
         sizes[f"width_{unit}"] = _figure(mean.value, doubt, surface.error)
     else:
-        sizes[f"width_above_{unit}"] = mean.least * float(is_seen.mean()) * (1 - surface.error)
+        sizes[f"width_above_{unit}"] = mean.least * float(is_seen.mean()) * max(0, 1 - surface.error)
         sizes[f"width_below_{unit}"] = highest
     if is_resolved or widest.is_resolved(pixel):
         sizes[f"max_width_{unit}"] = _figure(widest.value, widest.error + WIDTH_ERROR * widest.value, surface.error)

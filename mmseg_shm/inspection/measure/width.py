@@ -15,7 +15,7 @@ LEAST_DEPTH, LEAST_DEPTH_OVER_NOISE = 3.0, 3.0
 # We take it that a crack swallows at least this share of the light. That bounds a line whose width cannot be read.
 LEAST_CONTRAST = 0.2
 WIDEST_BLURRED_LINE = 14  # Pixels. A wider valley that is pale or soft is a stain.
-PORE_OVER_CRACK = 1.3
+PORE_OVER_CRACK = 1.45
 BLUR_DOUBT = 1.15
 
 
@@ -63,7 +63,7 @@ def trace(grey: np.ndarray, lines: Lines) -> tuple[Lines, Widths]:
 
 
 def _moved(lines: Lines, offsets: np.ndarray, spans: np.ndarray) -> Lines:
-    return replace(lines, points=lines.points + offsets[:, None] * lines.normals).smoothed(spans / 2)
+    return replace(lines, points=lines.points + offsets[:, None] * lines.normals).smoothed(spans / 3.5)
 
 
 def _noise(profiles: Profiles, lines: Lines, reach: np.ndarray | float) -> np.ndarray:
@@ -75,7 +75,7 @@ def _noise(profiles: Profiles, lines: Lines, reach: np.ndarray | float) -> np.nd
 def _is_visible(profiles: Profiles, lines: Lines) -> np.ndarray:
     """A faint valley must stand out from the surface all around, and a dark one only from that beside it."""
     around, beside = (median_by(lines.owners, noise) for noise in (_noise(profiles, lines, 8), profiles.noise))
-    noise = np.where(profiles.contrast > 1.5 * LEAST_CONTRAST, beside, around)
+    noise = np.where(profiles.contrast > 1.25 * LEAST_CONTRAST, 0.7 * beside, around)
     return profiles.depth > np.maximum(LEAST_DEPTH, LEAST_DEPTH_OVER_NOISE * noise)
 
 
@@ -121,7 +121,8 @@ def _search_outwards(grey: np.ndarray, lines: Lines, is_bright: np.ndarray) -> l
         # A crack keeps its width for a while. The gaps between things on a cluttered surface do not.
         others = some.window(np.where(is_crack, found.span, np.nan), window, 7)
         is_steady = (np.abs(others - span[:, None]) < 0.4 * span[:, None] + 1).sum(1) >= 4
-        wins = is_steady & (depth > 1.5 * depths)
+        # A fine line that runs along a band of shadow is the crack. In a wide crack's floor, it would be far fainter.
+        wins = is_steady & (depth > np.where(span > 5 * spans, 3, 1.5) * depths)
         centres, spans, depths = np.where(wins, (centre, span, depth), (centres, spans, depths))
     # Where a crack cannot be made out for a short way, it goes on as before.
     spans = np.where(depths > 0, spans, np.nan)
@@ -146,7 +147,7 @@ def _widths(profiles: Profiles, is_visible: np.ndarray, lines: Lines, shaken: np
     integral = contrast * span
     least = np.maximum(unblurred(span, np.maximum(blur, blur_here) * doubt), integral)
     most = np.minimum(np.maximum(unblurred(span, np.minimum(blur, blur_here) / doubt), least), span)
-    is_pale = integral < LEAST_CONTRAST * least
+    is_pale = (integral < LEAST_CONTRAST * least) | ((contrast < LEAST_CONTRAST) & (slope > 0.5 * span))
     least = np.where(is_pale | (shaken & (span < WIDEST_BLURRED_LINE)), integral, least)
     most = np.where(is_pale, most, np.clip(integral / LEAST_CONTRAST, least, np.maximum(most, np.minimum(span, 1.5))))
     values = np.where(is_pale, np.sqrt(least * most), np.clip(unblurred(span, blur), least, most))
@@ -157,7 +158,9 @@ def _widths(profiles: Profiles, is_visible: np.ndarray, lines: Lines, shaken: np
 
 def _beside_pores(spans: np.ndarray, typical: np.ndarray, lines: Lines) -> np.ndarray:
     """Each point's own place, or for one in a pore, that of the nearest point of its branch outside it."""
-    usual = lines.median(spans, np.maximum(12, 3 * np.fmax(spans, typical)) / STEP, 15, inwards=True)
+    # Beside a pore, a hairline may be too faint to be seen.
+    filled = np.where(np.isnan(spans), median_by(lines.branches, spans, 0.25), spans)
+    usual = lines.median(filled, np.maximum(12, 3 * np.fmax(spans, typical)) / STEP, 15, inwards=True)
     is_bulge = spans > PORE_OVER_CRACK * usual + 0.5
     outside = np.flatnonzero(lines.window(is_bulge, np.nan_to_num(usual) / 2 / STEP, 5)[:, -1] == 0)
     here = np.arange(len(lines))

@@ -1,15 +1,12 @@
 """Reads a COCO file's polygons and run-length codes into the pixels that pycocotools gives."""
 
-import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from PIL import Image
 
 from mmseg_shm.io.labels.drawings import Drawing, Outline, Shape, box_only, checked_points, read_json, reading
-
-WHOLE_CODE = re.compile(r"([P-o]{0,6}[0-O])+")
+from mmseg_shm.io.labels.run_lengths import paint_runs
 
 
 class RunLengths(NamedTuple):
@@ -17,32 +14,10 @@ class RunLengths(NamedTuple):
     segmentation: Any
 
     def paint(self, canvas: Image.Image, ink: int) -> None:
-        """pycocotools would decode the whole photo for each shape."""
-        size, counts = [canvas.height, canvas.width], self.segmentation["counts"]
+        size = [canvas.height, canvas.width]
         if list(self.segmentation["size"]) != size:
             raise ValueError(f"a run-length code is for the size {self.segmentation['size']}, not {size}")
-        runs = _unpacked(counts) if isinstance(counts, str) else np.array(counts, np.int64)
-        if runs.sum() != size[0] * size[1] or runs.min() < 0:
-            raise ValueError("a run-length code is damaged")
-        lengths, ends = runs[1::2], np.cumsum(runs)[1::2]
-        x, y = np.divmod(np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum()), canvas.height)
-        if len(x):
-            mask = np.zeros((np.ptp(y) + 1, np.ptp(x) + 1), bool)
-            mask[y - y.min(), x - x.min()] = True
-            canvas.paste(ink, (int(x.min()), int(y.min())), Image.fromarray(mask))
-
-
-def _unpacked(code: str) -> np.ndarray:
-    """Each number is signed, in digits of five bits with the lowest first. From the fourth on, it is a difference."""
-    if not WHOLE_CODE.fullmatch(code):
-        raise ValueError("a run-length code is damaged")
-    digits = np.frombuffer(code.encode(), np.uint8).astype(np.int64) - ord("0")
-    is_last = digits < 32
-    starts = np.flatnonzero(np.r_[True, is_last[:-1]])
-    places = np.arange(len(digits)) - np.repeat(starts, np.diff(starts, append=len(digits)))
-    runs = np.add.reduceat(np.where(is_last & (digits >= 16), digits - 32, digits % 32) << 5 * places, starts)
-    runs[1::2], runs[2::2] = np.cumsum(runs[1::2]), np.cumsum(runs[2::2])
-    return runs
+        paint_runs(canvas, self.segmentation["counts"], ink)
 
 
 def read_coco(path: Path) -> list[tuple[str, Drawing]]:

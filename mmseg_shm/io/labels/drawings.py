@@ -14,6 +14,7 @@ from pycocotools import mask as coco_mask
 from mmseg_shm.errors import InputError
 from mmseg_shm.io.images import MAX_MEGAPIXELS
 from mmseg_shm.io.labels.masks import Value, unknown_values
+from mmseg_shm.io.labels.run_lengths import paint_runs
 
 UNDRAWN = 0  # The value of pixels that no shape covers.
 IGNORE_LABEL = "__ignore__"
@@ -51,12 +52,9 @@ def box_only(name: str, corner: Any, opposite: Any) -> Outline:
 
 
 def paint_polygon(canvas: Image.Image, points: np.ndarray, ink: int) -> None:
-    """The pixels that pycocotools gives, at the cost of the polygon's own box."""
-    corner = np.floor(points.min(0)).clip(0, canvas.size).astype(int)
-    width, height = (np.ceil(points.max(0)) + 1).clip(0, canvas.size).astype(int) - corner
-    if width > 0 and height > 0 and len(points) > 2:  # pycocotools would take two points for a box.
-        (code,) = coco_mask.frPyObjects([(points - corner).ravel().tolist()], int(height), int(width))
-        canvas.paste(ink, tuple(corner.tolist()), Image.fromarray(coco_mask.decode(code) * 255))
+    if len(points) > 2:  # pycocotools would take two points for a box.
+        (code,) = coco_mask.frPyObjects([points.ravel().tolist()], canvas.height, canvas.width)
+        paint_runs(canvas, code["counts"].decode(), ink)
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,9 @@ def test_a_hairline_is_unresolved_with_a_true_bound(draw_crack, measure, width, 
     (crack,) = measure(drawn.photo, drawn.mask, mm_per_px=1.4).defects
     assert crack.width_mm is crack.max_width_mm is None
     assert 1.4 * width < crack.width_below_mm < 1.4 * 9
-    assert (crack.record()["width_status"], crack.condition_state) == ("unresolved", "good to poor")
+    assert width / 3 * 1.4 <= (crack.width_above_mm or 0) <= 1.4 * width
+    assert crack.record()["width_status"] == "unresolved"
+    assert crack.condition_state == ("fair to poor" if width == 1 else "good to poor")
 
 
 @pytest.mark.parametrize(
@@ -184,10 +186,17 @@ def blobs(seed, smoothness):
 def test_any_mask_gives_finite_figures_for_each_of_its_regions(measure, seed, smoothness, min_area):
     mask, photo = blobs(seed, smoothness), np.dstack([200 * blobs(seed + 1, 1)] * 3)
     depth = 5 * blobs(seed + 2, 2) * np.random.default_rng(seed).random((60, 70), np.float32)
-    found = measure(photo, mask, min_area=min_area, depth=depth, focal_mm=30, sensor_mm=36).defects
-    areas = np.bincount(morphology.label(mask).ravel())[1:]
-    assert sorted(len(defect.region.pixels) for defect in found) == sorted(areas[areas >= min_area])
-    assert all(0 <= value < math.inf for one in found for value in one.record().values() if isinstance(value, float))
+    settings = dict(min_area=min_area, depth=depth, focal_mm=30, sensor_mm=36)
+    rust, cracks = (measure(photo, mask, [name], **settings).defects for name in ("rust", "crack"))
+    pieces = morphology.label(mask)
+    areas = np.bincount(pieces.ravel())
+    assert sorted(len(defect.region.pixels) for defect in rust) == sorted(areas[1:][areas[1:] >= min_area])
+    left_over = (areas[pieces] >= min_area) & (mask > 0)
+    for crack in cracks:  # Its pieces may have been joined.
+        left_over[tuple(crack.region.pixels.T[::-1])] = False
+    assert not left_over.any()
+    figures = [value for one in rust + cracks for value in one.record().values() if isinstance(value, float)]
+    assert all(0 <= value < math.inf for value in figures)
 
 
 def test_noise_is_refused_quickly(measure):

@@ -1,0 +1,98 @@
+"""Photos as cameras save them, and the scale that their tags or a table give."""
+
+import cv2
+import numpy as np
+import pillow_heif
+import pytest
+from PIL import Image
+
+from mmseg_shm.errors import InputError
+from mmseg_shm.io.camera import read_camera
+from mmseg_shm.io.images import read_photo
+
+LASER = '<x:xmpmeta><rdf:Description drone-dji:LRFStatus="{}" drone-dji:LRFTargetDistance="{}"/></x:xmpmeta>'
+FOCAL_PX = 24 / 43.267 * 250  # Of the drone's lens, on a photo of 200 by 150.
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
+def test_fewer_bits_in_a_file_of_16(tmp_path, bits):
+    photo = np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8)
+    cv2.imwrite(tmp_path / "a.tif", photo.astype(np.uint16) << (bits - 8))
+    assert np.array_equal(read_photo(tmp_path / "a.tif"), photo)
+
+
+def test_a_heic_photo_with_its_lens(drawn_folder, drone_tags, run_cli, rows, tmp_path):
+    arguments, jpeg = drawn_folder("a.jpg"), tmp_path / "photos/a.jpg"
+    pillow_heif.from_pillow(Image.open(jpeg)).save(jpeg.with_suffix(".HEIC"), quality=95, exif=drone_tags.tobytes())
+    jpeg.unlink()
+    run_cli(*arguments, "--distance", 2)
+    (row,) = rows(tmp_path / "out")
+    assert (float(row["width_px"]), float(row["mm_per_px"])) == pytest.approx((4, 2000 / FOCAL_PX), rel=0.05)
+
+
+@pytest.mark.parametrize("kept", ["the start", "both ends"])
+def test_a_damaged_jpeg_is_refused(drawn_folder, tmp_path, kept):
+    drawn_folder("a.jpg")
+    whole = (path := tmp_path / "photos/a.jpg").read_bytes()
+    path.write_bytes(whole[:3000] + (whole[-2000:] if kept == "both ends" else b""))
+    with pytest.raises(InputError, match="damaged"):
+        read_photo(path)
+
+
+def test_files_that_are_not_inspected_are_named(drawn_folder, run_cli, capsys, tmp_path):
+    arguments = drawn_folder("a.jpg")
+    for name in ("b.DNG", "c.mp4", "notes.txt"):
+        (tmp_path / "photos" / name).write_bytes(b"")
+    run_cli(*arguments)
+    for said in (capsys.readouterr().out, (tmp_path / "out/report.html").read_text()):
+        assert ("b.DNG is a raw photo" in said, "c.mp4 is a video" in said, "notes.txt" in said) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    ("size", "make", "zoom", "focal_px"),
+    [((200, 150), "DJI", 2, 2 * FOCAL_PX), ((200, 112), "DJI", 1, FOCAL_PX), ((200, 150), "Apple", 2, None)],
+)
+def test_digital_zoom_and_a_wide_crop(drone_tags, tmp_path, size, make, zoom, focal_px):
+    drone_tags[0x010F], drone_tags[0x8769][0xA404] = make, zoom
+    Image.new("RGB", size).save(tmp_path / "a.jpg", exif=drone_tags)
+    assert read_camera(tmp_path / "a.jpg").focal_px(size[::-1]) == (focal_px and pytest.approx(focal_px, rel=1e-3))
+
+
+@pytest.mark.parametrize(("status", "metres"), [("Normal", "4.5"), ("Normal", "0.000"), ("TooFar", "1200")])
+def test_a_laser_range(drawn_folder, drone_tags, run_cli, rows, tmp_path, status, metres):
+    arguments, path = drawn_folder("a.jpg"), tmp_path / "photos/a.jpg"
+    Image.open(path).copy().save(path, exif=drone_tags, xmp=LASER.format(status, metres).encode())
+    run_cli(*arguments)
+    (row,) = rows(tmp_path / "out")
+    expected = ("laser", pytest.approx(4500 / FOCAL_PX, rel=1e-3)) if metres == "4.5" else ("none", 0)
+    assert (row["scale_source"], float(row["mm_per_px"] or 0)) == expected
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "photo,mm_per_px,distance_m\na.jpg,0.25,\nsub/b.jpg,,2\n",
+        "\ufeffScales of the pier\r\n\r\nPhoto;MM per px;Distance (m)\r\nA.JPG;0,25;\r\n;;\r\nsub\\b.jpg;;2 m\r\n",
+        'distance_m\tphoto\tmm_per_px\n\t"a"\t.25\n2.0\tb\n',
+    ],
+)
+def test_a_table_of_scales(drawn_folder, drone_tags, run_cli, rows, tmp_path, table):
+    (tmp_path / "scales.csv").write_bytes(table.encode())
+    run_cli(*drawn_folder("a.jpg", "sub/b.jpg", "c.jpg", exif=drone_tags), "--scales", tmp_path / "scales.csv")
+    found = {row["photo"]: float(row["mm_per_px"] or 0) for row in rows(tmp_path / "out")}
+    assert found == pytest.approx({"a.jpg": 0.25, "sub/b.jpg": 2000 / FOCAL_PX, "c.jpg": 0}, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ("photo,mm_per_px\na.jpg,0,25", "a cell with no heading"),
+        ("photo,mm_per_px\nz.jpg,1", "there is no photo 'z.jpg'"),
+        ("photo,mm_per_px\na.jpg,1\na.jpg,2", "a second scale"),
+        ("photo,distance_m\na.jpg,12 ft", "Give a number above 0"),
+        ("file,scale\na.jpg,1", "no row of headings"),
+    ],
+)
+def test_a_doubtful_table_is_refused(drawn_folder, cli_error, tmp_path, table, cause):
+    (tmp_path / "scales.csv").write_text(table)
+    assert cause in cli_error(*drawn_folder("a.jpg"), "--scales", tmp_path / "scales.csv")
