@@ -16,6 +16,7 @@ _PACKAGE = Path(__file__).parent
 SHIPPED = _PACKAGE / ".mim/configs" if (_PACKAGE / ".mim/configs").is_dir() else _PACKAGE.parent / "configs"
 # The crack model in the package, and its name on the command line.
 READY, READY_MODEL = "ready", _PACKAGE / "ready.onnx"
+READY_CONFIG = "light_r18_1xb10_open-cracks-224x224"
 # What a run reads from its config, besides the Runner's arguments.
 OTHER_SETTINGS = (
     *("runner_type", "model_wrapper_cfg", "find_unused_parameters", "sync_bn", "compile", "activation_checkpointing"),
@@ -51,6 +52,7 @@ def load_config(name: str, options: Mapping[str, Any] | None = None, data_root: 
         ) from error
     if "model" not in config:
         raise InputError(f"{path} defines no model. Give a whole config, such as mmseg-shm init writes.")
+    import_plugins(config)
     for key in options or ():
         _check_takes_effect(key, config)
     config.merge_from_dict(dict(options or {}))
@@ -58,8 +60,16 @@ def load_config(name: str, options: Mapping[str, Any] | None = None, data_root: 
         for split in ("train", "val", "test"):
             for dataset in inner_datasets((config.get(f"{split}_dataloader") or {}).get("dataset")):
                 dataset["data_root"] = str(data_root)
-    init_default_scope(config.get("default_scope", "mmseg"))
+    init_default_scope(config.get("default_scope") or "mmseg")
     return config
+
+
+def import_plugins(config: Config) -> None:
+    """mmengine passes over the ``custom_imports`` of a pure Python config."""
+    from mmengine.utils import import_modules_from_strings
+
+    if wanted := config.get("custom_imports"):
+        import_modules_from_strings(**wanted)
 
 
 def _check_takes_effect(key: str, config: Config) -> None:

@@ -9,10 +9,12 @@ import mmseg_shm.datasets.transforms.colour
 import mmseg_shm.datasets.transforms.copy_paste
 import mmseg_shm.datasets.transforms.geometry
 import mmseg_shm.datasets.transforms.loading
+import mmseg_shm.engine.console
 import mmseg_shm.engine.hooks
 import mmseg_shm.engine.loop
 import mmseg_shm.engine.optimisation
 import mmseg_shm.engine.runner
+import mmseg_shm.engine.visualizer
 import mmseg_shm.engine.work_folder
 import mmseg_shm.evaluation.metric
 import mmseg_shm.inference.card_hook

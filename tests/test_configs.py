@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 import yaml
@@ -9,6 +10,7 @@ from mmseg.registry import DATASETS, MODELS, PARAM_SCHEDULERS
 from mmseg_shm.configs import SHIPPED, load_config, shipped_configs
 from mmseg_shm.engine.runner import build_runner
 from mmseg_shm.evaluation.curves import read_history
+from mmseg_shm.io.images import write_picture
 from mmseg_shm.layers import layers_of, tasks_of
 
 SWIN_T = "maskformer_swin-t_8xb2-160k_tokaido-component-540x960"
@@ -23,9 +25,21 @@ TABLE_4 = [
 ]
 
 
+@pytest.fixture
+def open_cracks(tmp_path, monkeypatch):
+    """One photo in each folder of the ready model's sets."""
+    monkeypatch.setenv("OPEN_CRACKS_MASKS", "masks")
+    crackseg = (f"crackseg/{split}/images" for split in ("train", "valid", "test"))
+    for folder in (*crackseg, "tiles/images", "mdmcs/images", "sound_surfaces/walls", "sound_surfaces/facades"):
+        write_picture(tmp_path / folder / "a.jpg", np.full((64, 64, 3), 150, np.uint8))
+        write_picture(tmp_path / "masks" / folder / "a.png", np.eye(64, dtype=np.uint8))
+    return tmp_path
+
+
 @pytest.mark.parametrize("name", shipped_configs())
-def test_every_config_builds_offline_and_fits_its_data(name, tokaido_root, quakecity_root):
-    config = load_config(name, data_root=tokaido_root if "tokaido" in name else quakecity_root)
+def test_every_config_builds_offline_and_fits_its_data(name, tokaido_root, quakecity_root, open_cracks):
+    root = tokaido_root if "tokaido" in name else quakecity_root if "quakecity" in name else open_cracks
+    config = load_config(name, data_root=root)
     with torch.device("meta"), pytest.MonkeyPatch.context() as patch:
         patch.setattr(
             torch, "linspace", lambda *args, plain=torch.linspace: plain(*args, device="cpu")

@@ -9,12 +9,12 @@ env_cfg = dict(
 )
 default_hooks = dict(
     logger=dict(type="LoggerHook", interval=50, log_metric_by_epoch=False),
-    checkpoint=dict(type="SafeCheckpointHook", by_epoch=False, interval=5000, greater_keys=["IoU", "Acc"]),
+    checkpoint=dict(type="SafeCheckpointHook", by_epoch=False, interval=5000),
     visualization=dict(type="ComparisonPictureHook"),
     consistency=dict(type="ConsistencyHook"),
     card=dict(type="ModelCardHook"),
 )
-visualizer = dict(type="SegLocalVisualizer", vis_backends=[dict(type="LocalVisBackend")], name="visualizer")
+visualizer = dict(type="SHMVisualizer", vis_backends=[dict(type="LocalVisBackend")], name="visualizer")
 log_processor = dict(by_epoch=False)
 val_cfg = dict(type="SegmenterValLoop")
 test_cfg = dict(type="SegmenterTestLoop")

@@ -13,7 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mmseg_shm.weights.checkpoints import write_checkpoint
-    from mmseg_shm.weights.loading import read_weights, without_classifier
+    from mmseg_shm.weights.classifier import without_classifier
+    from mmseg_shm.weights.loading import read_weights
 
     if args.out.exists() or args.out.suffix != ".pth":
         raise InputError(f"{args.out} must be a new file that ends in .pth. Choose another name.")

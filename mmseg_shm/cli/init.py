@@ -15,19 +15,28 @@ from mmseg_shm.cli.options import (
 from mmseg_shm.errors import InputError
 
 if TYPE_CHECKING:
-    from mmseg_shm.io.pairing import Folders
+    from mmseg_shm.io.exports import Splits
 
 PARTS = ("images", "labels", "depth")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--images", type=Path, required=True, metavar="DIR", help="training photos")
     parser.add_argument(
         "--labels",
         type=Path,
+        action="append",
         required=True,
         metavar="PATH",
-        help="a folder of masks or LabelMe files with the photos' names, a Pascal VOC or CVAT export, or a COCO file",
+        help="an export's root, a COCO or CVAT file, or a folder of masks, LabelMe or YOLO files; may be repeated",
+    )
+    parser.add_argument(
+        "--images", type=Path, action="append", metavar="DIR", help="the photos of each --labels, unless it holds them"
+    )
+    parser.add_argument(
+        "--from",
+        dest="start",
+        metavar="CHECKPOINT",
+        help="a trained model to fine-tune, or 'ready' for the crack model",
     )
     add_depth_options(parser, "their depth maps, to predict distance as well")
     add_lens_options(parser)
@@ -43,7 +52,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--unlabelled",
         choices=["error", "skip", "background"],
-        default="error",
         help="what a photo with no labels is: a mistake (default), not labelled yet, or all background",
     )
     parser.add_argument("--flatten", action="store_true", help="let later shapes cover earlier ones, in one layer")
@@ -51,7 +59,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmseg_shm.workflows.init import DepthSettings, survey, write_config
+    from mmseg_shm.workflows.init import DepthSettings, write_config
+    from mmseg_shm.workflows.own_data import survey
 
     if args.out.suffix != ".py":
         raise InputError(f"{args.out} must end in .py, as mmseg's configs do.")
@@ -60,23 +69,27 @@ def run(args: argparse.Namespace) -> None:
     check_depth_options(args)
     if (args.focal_mm or args.sensor_mm) and not args.depth:
         raise InputError("--focal-mm and --sensor-mm give the lens that depth is learnt with. Add --depth.")
-    data = survey(_folders(args), args.classes, dict(args.kinds), args.unlabelled, args.flatten)
+    data = survey(_sources(args), args.classes, dict(args.kinds), args.unlabelled, args.flatten, args.val_share)
     depth = DepthSettings(args.depth_unit, args.focal_mm, args.sensor_mm) if args.depth else None
-    write_config(args.out, data, args.val_share, depth)
+    write_config(args.out, data, depth, args.start)
 
 
-def _folders(args: argparse.Namespace) -> dict[str, Folders]:
-    from mmseg_shm.io.labels import voc
-    from mmseg_shm.io.pairing import Folders
+def _sources(args: argparse.Namespace) -> list[Splits]:
+    from mmseg_shm.io.exports import find_export, folders_of
 
-    folders = {}
-    for split, prefix in (("train", ""), ("val", "val_"), ("test", "test_")):
-        images, labels, depth = given = [getattr(args, prefix + part) for part in PARTS]
+    if args.images and len(args.images) != len(args.labels):
+        raise InputError("Each --labels needs its own --images. Give the root of an export as both.")
+    if args.depth and len(args.labels) > 1:
+        raise InputError("--depth belongs to one folder of photos. Give one --labels.")
+    sources = list(map(find_export, args.labels, args.images or [None] * len(args.labels), strict=True))
+    first = sources[0]
+    if args.depth:
+        first.update({split: folders._replace(depth=args.depth) for split, folders in first.items()})
+    for split in ("val", "test"):
+        images, labels, depth = given = [getattr(args, f"{split}_{part}") for part in PARTS]
         if any(given):
-            if list(map(bool, given)) != [bool(getattr(args, part)) for part in PARTS]:
-                needed = " and ".join(f"--{split}-{part}" for part in PARTS if getattr(args, part))
+            if not (images and labels) or bool(depth) != bool(args.depth):
+                needed = " and ".join(f"--{split}-{part}" for part in PARTS[: 3 if args.depth else 2])
                 raise InputError(f"The {split} data needs the same folders as the training data: {needed}.")
-            folders[split] = Folders(voc.inside(images, voc.PHOTOS), voc.inside(labels, voc.MASKS), depth)
-    whole = folders["train"]
-    lists = {} if "val" in folders else voc.split_lists(whole.labels)
-    return folders | {split: whole._replace(listed=path) for split, path in lists.items()}
+            first[split] = folders_of(images, labels)._replace(depth=depth)
+    return sources

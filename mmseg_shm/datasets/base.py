@@ -12,7 +12,7 @@ from mmseg_shm.datasets.transforms.loading import LoadPhoto
 from mmseg_shm.errors import InputError, check_choice
 from mmseg_shm.io.labels.depth import DepthFile
 from mmseg_shm.io.labels.files import LabelFile
-from mmseg_shm.layers import Layer, task_fields, task_names, to_metainfo
+from mmseg_shm.layers import UNLABELLED, Layer, task_fields, task_names, to_metainfo
 
 # Each layer's file by its name, then DEPTH's. None stands for labels that this photo lacks.
 TaskFiles = Mapping[str, LabelFile | DepthFile | None]
@@ -45,6 +45,9 @@ class LayeredDataset(BaseDataset):
         dataset_options: Those of mmengine's ``BaseDataset``, such as ``pipeline`` and ``indices``.
     """
 
+    # mmseg's confusion_matrix.py reads these, and METAINFO.
+    ignore_index, reduce_zero_label = UNLABELLED, False
+
     def __init__(self, data_root: str, layers: Sequence[Layer], depth: bool, **dataset_options: Any) -> None:
         self.root = Path(data_root).expanduser()
         self.layers = list(layers)
@@ -52,6 +55,7 @@ class LayeredDataset(BaseDataset):
         if not self.tasks:
             raise InputError(f"The {type(self).__name__} has nothing to load. Give it layers, or depth=True.")
         super().__init__(metainfo=to_metainfo(layers, depth), data_root=str(self.root), **dataset_options)
+        self.METAINFO = self.metainfo
 
     @abstractmethod
     def list_samples(self) -> list[dict[str, Any]]:

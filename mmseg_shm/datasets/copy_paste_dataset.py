@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from mmcv.transforms import LoadImageFromFile
 from mmengine.dataset import Compose
 from mmseg.registry import DATASETS, TRANSFORMS
 
 from mmseg_shm.datasets.pasted_folder import PastedFolder
 from mmseg_shm.datasets.transforms.geometry import run_seeded_generator
-from mmseg_shm.datasets.transforms.loading import LoadLabels
+from mmseg_shm.datasets.transforms.loading import LoadLabels, LoadPhoto
 
-load_pasted = Compose([LoadImageFromFile(), LoadLabels()])
+load_pasted = Compose([LoadPhoto(), LoadLabels()])
 
 
 @DATASETS.register_module()

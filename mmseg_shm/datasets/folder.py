@@ -25,18 +25,20 @@ class FolderDataset(LayeredDataset):
     """A user's photos in one folder, with their labels in another or the same.
 
     Args:
-        images, labels, depth: Folders, absolute or below ``data_root``. ``labels`` holds masks or LabelMe
-            files, or is a COCO file.
+        images, labels, depth: Folders, absolute or below ``data_root``. ``labels`` holds masks, LabelMe
+            files or YOLO's, or is a COCO or CVAT file.
         listed: A text file with the names of the photos to use, as Pascal VOC has.
         classes: ``dict(name=..., values=[...], kind=...)`` for each class, with an optional ``colour``. With no
             ``kind``, the name decides, or else the class is a ``defect``.
             A value is a mask's grey level, palette index or (R, G, B) colour, or a shape's label. Undrawn pixels are 0.
+        values: By name, in place of those in ``classes``, for one of several sources. A class with none is unlabelled.
         ignore_values: Values that mean "unlabelled". Any other value is an error.
         overlapping: Each class after the first, the background, is a layer of its own.
         unlabelled: What a photo with no labels is: an ``error``, one to ``skip``, or all ``background``.
         depth_unit: ``mm``, ``cm`` or ``m``: what 1 in a depth file stands for.
         focal_mm, sensor_mm: The lens that depth is learnt with, in place of the photos' EXIF tags.
         split: ``trainval`` for all photos, or the ``train`` or ``val`` side of a seeded split by ``val_share``.
+        held_out: The names of the ``val`` side, in place of the seeded split.
     """
 
     def __init__(
@@ -56,34 +58,42 @@ class FolderDataset(LayeredDataset):
         split: str = "trainval",
         val_share: float = 0.1,
         split_seed: int = 0,
+        held_out: Sequence[str] | None = None,
+        values: Mapping[str, Sequence[Any]] | None = None,
         **dataset_options: Any,
     ) -> None:
         if depth:
             check_choice("depth_unit", depth_unit, METRES_PER_UNIT)
         self.paths, self.depth_unit, self.unlabelled = (images, labels, depth, listed), str(depth_unit), unlabelled
         self.lens = focal_mm, sensor_mm
-        self.split = Split(split, val_share, split_seed)
-        by_name = {entry["name"]: list(map(as_value, entry["values"])) for entry in classes}
+        self.split, self.held_out = Split(split, val_share, split_seed), held_out
+        by_name = {
+            entry["name"]: list(map(as_value, entry["values"] if values is None else values.get(entry["name"], ())))
+            for entry in classes
+        }
         if len(by_name) < len(classes) or len(by_name) >= UNLABELLED:
             raise InputError(f"The config's classes need distinct names, and at most {UNLABELLED - 1} of them.")
-        values = NamedValues(by_name, list(map(as_value, ignore_values)), overlapping)
-        self.tables = values.tables()
+        named = NamedValues(by_name, list(map(as_value, ignore_values)), overlapping)
+        self.tables = named.tables()
         for entry in classes:
             check_choice(f"The kind of {entry['name']}", entry.get("kind", DEFECT), KINDS)
-        whole = values.whole_layer([entry.get("colour") for entry in classes])
+        whole = named.whole_layer([entry.get("colour") for entry in classes])
         whole = replace(whole, kinds=[entry.get("kind", UNSETTLED) for entry in classes])
-        layers = values.split(with_kinds(whole, unknown=DEFECT))
+        layers = named.split(with_kinds(whole, unknown=DEFECT))
         super().__init__(data_root, layers, bool(depth), **dataset_options)
 
     def list_samples(self) -> list[dict[str, Any]]:
         images, labels, *optional = self.paths
         others = (self.root / path if path else None for path in optional)
         pairs, self.skipped = pair_files(Folders(self.root / images, self.root / labels, *others), self.unlabelled)
-        return list(map(self._info, self.split.select(pairs, lambda pair: pair.name)))
+        if self.held_out is None or self.split.name not in ("train", "val"):
+            return list(map(self._info, self.split.select(pairs, lambda pair: pair.name)))
+        held_out = set(self.held_out)
+        return [self._info(pair) for pair in pairs if (pair.name in held_out) == (self.split.name == "val")]
 
     def _info(self, pair: Pair) -> dict[str, Any]:
         files: dict[str, LabelFile | DepthFile | None] = {
-            layer.name: LabelFile(pair.labels.path, table, pair.labels.drawing)
+            layer.name: LabelFile(pair.labels.path, table, pair.labels) if 1 in table.values() else None
             for layer, table in zip(self.layers, self.tables, strict=True)
         }
         if DEPTH in self.tasks:

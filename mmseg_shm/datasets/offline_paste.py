@@ -38,7 +38,11 @@ class OfflinePaste:
         self.before = dataset_coverage(self.dataset)
         self.transform.find_pools(self.dataset, self.before)
         recipe = {key: value for key, value in settings["copy_paste"].items() if key != "share"}
-        self.origin = json.loads(json.dumps({"dataset": fingerprint(self.dataset), "seed": seed, "recipe": recipe}))
+        shares = [
+            layer.sum(0).tolist() for layer in self.before
+        ]  # They change with labels whose files keep their size.
+        origin = {"dataset": fingerprint(self.dataset), "shares": shares, "seed": seed, "recipe": recipe}
+        self.origin = json.loads(json.dumps(origin))
 
     def count_by_config(self) -> int:
         """As many as make up the transform's ``share`` of the enlarged data set."""

@@ -19,8 +19,12 @@ AS_WRITTEN = {index: index for index in range(UNLABELLED + 1)}
 
 
 def fingerprint(dataset: Any) -> str:
-    """Stands for a data set's classes and its list of photos, wherever its root folder is."""
-    names = [Path(dataset.get_data_info(index)["img_path"]).name for index in range(len(dataset))]
+    """Stands for a data set's classes, and the names and sizes of its files, wherever its root folder is."""
+    names = []
+    for info in map(dataset.get_data_info, range(len(dataset))):
+        labels = [file.path for file in info.get("label_files", {}).values() if file]
+        paths = map(Path, filter(None, [info["img_path"], info.get("seg_map_path"), *labels]))
+        names += [(path.name, path.stat().st_size) for path in paths]
     classes = [list(layer.classes) for layer in layers_of(dataset.metainfo)]
     return hashlib.sha256(json.dumps([tasks_of(dataset.metainfo), classes, names]).encode()).hexdigest()
 
@@ -65,7 +69,7 @@ class PastedFolder:
             )
         if manifest["dataset"] != fingerprint(dataset):
             raise InputError(
-                f"{self.root} was made from other training photos, so it may show validation photos. "
+                f"{self.root} was made from other training photos or labels, so it may show validation photos. "
                 "Run mmseg-shm copy-paste again, into a new folder."
             )
         return int(manifest["count"])

@@ -33,9 +33,9 @@ class Split:
 
     def _held_out(self, groups: Iterable[str]) -> set[str]:
         """Of two or more groups, each side gets at least one."""
-
-        def rank(group: str) -> bytes:
-            return hashlib.sha256(f"{self.seed}:{group}".encode(errors="replace")).digest()
-
-        ranked = sorted(set(groups), key=rank)
+        ranked = sorted(set(groups), key=lambda group: seeded_rank(self.seed, group))
         return set(ranked[: min(max(1, round(self.val_share * len(ranked))), len(ranked) - 1)])
+
+
+def seeded_rank(seed: int, name: str) -> bytes:
+    return hashlib.sha256(f"{seed}:{name}".encode(errors="replace")).digest()

@@ -1,5 +1,6 @@
 """Hooks that every config registers."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,9 @@ from mmseg_shm.datasets.base import LayeredDataset
 from mmseg_shm.datasets.census import absent_classes
 from mmseg_shm.datasets.copy_paste_dataset import CopyPasteDataset
 from mmseg_shm.datasets.samples import predictions, sample_name, truths
-from mmseg_shm.errors import InputError
+from mmseg_shm.errors import InputError, check_choice
 from mmseg_shm.imaging.pictures import comparison
-from mmseg_shm.io.images import read_photo, write_picture
+from mmseg_shm.io.images import output_names, read_photo, write_picture
 from mmseg_shm.layers import DEPTH, layer_fields, layers_of, tasks_of
 
 
@@ -46,6 +47,7 @@ class ConsistencyHook(Hook):
 
     def before_train(self, runner: Runner) -> None:
         self._check_head(runner, runner.train_dataloader.dataset.metainfo)
+        self._check_watched_scores(runner)
         if runner.iter:
             self._check_checkpoint(runner, runner.train_dataloader.dataset.metainfo)
         else:  # Fine-tuning may start a new head, but never part of a backbone.
@@ -55,6 +57,16 @@ class ConsistencyHook(Hook):
     def before_test(self, runner: Runner) -> None:
         self._check_head(runner, runner.test_dataloader.dataset.metainfo)
         self._check_checkpoint(runner, runner.test_dataloader.dataset.metainfo)
+
+    def _check_watched_scores(self, runner: Runner) -> None:
+        """A wrong name would otherwise show only after the first validation."""
+        metrics = runner.val_evaluator.metrics if runner.val_loop else []
+        if not metrics or not all(hasattr(metric, "score_names") for metric in metrics):
+            return
+        names = [name for metric in metrics for name in metric.score_names()]
+        for hook in runner.hooks:
+            for name in [*getattr(hook, "key_indicators", ()), getattr(hook, "monitor", "auto")]:
+                check_choice(f"The score that {type(hook).__name__} watches", name, [*names, "auto"])
 
     @master_only
     def _name_absent_classes(self, runner: Runner) -> None:
@@ -96,6 +108,25 @@ class ConsistencyHook(Hook):
 
 def _class_names(metainfo: dict) -> list[list[str]]:
     return [list(layer.classes) for layer in layers_of(metainfo)]
+
+
+@HOOKS.register_module()
+class DistinctNamesHook(Hook):
+    """Photos of joined data sets may have the same name, under which one's prediction would replace the other's."""
+
+    def before_test(self, runner: Runner) -> None:
+        dataset = runner.test_dataloader.dataset
+        infos = list(map(dataset.get_data_info, range(len(dataset)))) if hasattr(dataset, "get_data_info") else []
+        self.names: dict[str, str] = {}
+        if len({sample_name(info).casefold() for info in infos}) < len({info["img_path"] for info in infos}):
+            paths = [Path(os.path.abspath(info["img_path"])) for info in infos]  # noqa: PTH100
+            names = output_names(paths, Path(os.path.commonpath(paths)))
+            self.names = dict(zip((info["img_path"] for info in infos), names, strict=True))
+
+    def before_test_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
+        for entry in data_batch["data_samples"] if self.names else ():
+            for sample in entry if isinstance(entry, Sequence) else [entry]:  # Augmentation gives several views.
+                sample.set_metainfo({"name": self.names[sample.img_path]})
 
 
 @HOOKS.register_module()

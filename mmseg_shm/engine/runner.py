@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,15 @@ from mmengine.runner import Runner
 from mmseg.registry import RUNNERS
 from torch import nn
 
-from mmseg_shm.configs import type_name
+from mmseg_shm.configs import import_plugins, inner_datasets, type_name
 from mmseg_shm.engine.bridges import loading_weights_only
+from mmseg_shm.engine.console import quieten
 from mmseg_shm.engine.devices import default_device
 from mmseg_shm.engine.work_folder import newest_checkpoint, remove_half_written, set_aside_checkpoints
 from mmseg_shm.errors import InputError
-from mmseg_shm.io.files import atomic_path
+from mmseg_shm.io.files import atomic_path, folder_lock
+
+WORKERS_OUTLIVE_A_KILL = 6  # Seconds, for which a killed run's loader may still hold its folder.
 
 
 @RUNNERS.register_module()
@@ -26,6 +30,11 @@ class SHMRunner(Runner):
     """Named by ``runner_type`` in a config, which ``mim train`` honours too."""
 
     _resume: bool
+
+    @classmethod
+    def from_cfg(cls, cfg: Config) -> Runner:
+        import_plugins(cfg)
+        return super().from_cfg(cfg)
 
     def setup_env(self, env_cfg: dict) -> None:
         if default_device() == "cuda" and env_cfg.get("tf32", True):
@@ -38,13 +47,27 @@ class SHMRunner(Runner):
     # mmengine's logger, message hub and visualizer are global by name.
     # With the usual names, a second run in a process would log into the first one's folder.
     def build_logger(self, *args: Any, **settings: Any) -> Any:
-        return super().build_logger(*args, **{**settings, "name": self.log_dir})
+        logger = super().build_logger(*args, **{**settings, "name": self.log_dir})
+        quieten(logger)
+        return logger
 
     def build_message_hub(self, message_hub: dict | None = None) -> Any:
         return super().build_message_hub({"name": f"{self.log_dir}-{uuid.uuid4()}"})
 
     def build_visualizer(self, visualizer: Any = None) -> Any:
         return super().build_visualizer(visualizer and dict(visualizer, name=self.log_dir))
+
+    def dump_config(self) -> None:
+        """A Runner is built before it is known whether its folder is free, so ``train`` writes the config again."""
+        if not (self.cfg.filename and Path(self.work_dir, Path(self.cfg.filename).name).exists()):
+            super().dump_config()
+
+    def train(self) -> nn.Module:
+        folder = Path(self.work_dir)
+        lock = folder_lock(folder / ".lock", folder, "Choose another --work-dir.", WORKERS_OUTLIVE_A_KILL)
+        with lock if self.rank == 0 else nullcontext():
+            super().dump_config()
+            return super().train()
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
         if not self.distributed or torch.cuda.is_available():
@@ -59,7 +82,7 @@ class SHMRunner(Runner):
         """No config can do without our guards, whether it replaces ``custom_hooks`` or is older than they are."""
         super().register_hooks(default_hooks, custom_hooks)
         present = {type(hook).__name__ for hook in self.hooks}
-        for name in ("ConsistencyHook", "ModelCardHook"):
+        for name in ("ConsistencyHook", "ModelCardHook", "DistinctNamesHook", "ConsoleHook"):
             if name not in present:
                 self.register_hook(dict(type=name))
 
@@ -84,8 +107,9 @@ class SHMRunner(Runner):
         if self._resume and not self._has_loaded:
             if newest := newest_checkpoint(Path(self.work_dir)):
                 self._load_from = str(newest)
-            elif self._load_from is None:
-                self.logger.warning(f"{self.work_dir} has no checkpoint to resume from; starting afresh.")
+            else:
+                start = f"at step 0 from {self._load_from}" if self._load_from else "afresh"
+                self.logger.warning(f"{self.work_dir} has no checkpoint to resume from; starting {start}.")
                 self._resume = False
         super().load_or_resume()
 
@@ -124,5 +148,6 @@ def use_tta(config: Config) -> None:
     """Switch a config's test to its ``tta_pipeline`` and ``tta_model``."""
     if "tta_pipeline" not in config:
         raise InputError(f"{config.filename} has no tta_pipeline. Add one, or test without --tta.")
-    config.test_dataloader.dataset.pipeline = config.tta_pipeline
+    for dataset in inner_datasets(config.test_dataloader.dataset):
+        dataset["pipeline"] = config.tta_pipeline
     config.model = dict(config.tta_model, module=config.model)

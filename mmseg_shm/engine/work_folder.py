@@ -1,6 +1,7 @@
 """The checkpoints in a work folder: which is the newest, and how none is lost."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,14 @@ from mmengine.fileio import LocalBackend
 from mmengine.hooks import CheckpointHook
 from mmseg.registry import HOOKS
 
+from mmseg_shm.errors import InputError
 from mmseg_shm.io.files import is_scratch
 from mmseg_shm.weights.checkpoints import is_whole
 
 NUMBERED_CHECKPOINT = re.compile(r"(?:epoch_(\d+))?_?(?:iter_(\d+))?\.pth")
+# Parts of the names of scores, for ``save_best``.
+HIGHER_IS_BETTER = ("IoU", "Acc", "F1", "Dice", "Fscore", "precision", "recall", "d1")
+LOWER_IS_BETTER = ("loss", "RMSE", "AbsRel")
 
 
 def newest_checkpoint(work_dir: Path) -> Path | None:
@@ -62,6 +67,13 @@ class SafeCheckpointHook(CheckpointHook):
 
     file_backend: Any
     saved_meta: dict | None = None
+
+    def __init__(self, greater_keys: Sequence[str] = (), less_keys: Sequence[str] = (), **settings: Any) -> None:
+        greater, less = [*greater_keys, *HIGHER_IS_BETTER], [*less_keys, *LOWER_IS_BETTER]
+        try:
+            super().__init__(greater_keys=greater, less_keys=less, **settings)
+        except ValueError as error:
+            raise InputError(f"default_hooks.checkpoint cannot be used: {error}") from error
 
     def before_train(self, runner: Any) -> None:
         super().before_train(runner)

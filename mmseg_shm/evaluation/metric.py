@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from mmengine.evaluator import BaseMetric
-from mmengine.logging import print_log
+from mmengine.logging import MMLogger, print_log
 from mmseg.registry import METRICS
 
 from mmseg_shm.datasets.samples import predictions, sample_name
@@ -35,6 +36,8 @@ class SHMMetric(BaseMetric):
         tolerance: The pixels by which a centre line may be off.
         output_dir: Where to save the predictions, under each sample's name. ``--out`` sets it.
         keep_results: Set by mmseg's ``--out`` beside ``output_dir``; the files are always kept.
+        format_only: Save the predictions, and score nothing.
+        collection: mmengine's ``collect_device``, ``collect_dir`` and ``prefix``.
     """
 
     default_prefix = ""
@@ -46,8 +49,13 @@ class SHMMetric(BaseMetric):
         tolerance: float = 4.0,
         output_dir: str | None = None,
         keep_results: bool = True,
+        format_only: bool = False,
+        **collection: Any,
     ) -> None:
-        super().__init__()
+        if format_only and not output_dir:
+            raise InputError("format_only saves the predictions, so it needs --out.")
+        super().__init__(**collection)
+        self.format_only = format_only
         self.thin_classes, self.tolerance = thin_classes, tolerance
         self.with_edges, self.output_dir = with_edges, output_dir
 
@@ -56,7 +64,20 @@ class SHMMetric(BaseMetric):
             if self.output_dir:
                 maps = predictions(sample, self.dataset_meta)
                 write_maps(Path(self.output_dir), sample_name(sample), layers_of(self.dataset_meta), maps)
-            self.results.append(self._count(sample))
+            self.results.append({} if self.format_only else self._count(sample))
+
+    def score_names(self) -> list[str]:
+        """Those that a validation gives, known before it from a photo that has every class."""
+        layers = layers_of(self.dataset_meta)
+        side = max((len(layer.classes) for layer in layers), default=2)
+        sample: dict[str, Any] = {}
+        for layer, ending in zip(layers, layer_fields("", (layer.name for layer in layers)), strict=True):
+            truth = {"data": (torch.arange(side) % len(layer.classes)).repeat(1, side, 1)}
+            scores = {"data": torch.zeros(len(layer.classes), side, side)}
+            sample |= {f"gt_sem_seg{ending}": truth, f"pred_sem_seg{ending}": truth, f"seg_logits{ending}": scores}
+        if DEPTH in tasks_of(self.dataset_meta):
+            sample["gt_depth_map"] = sample["pred_depth_map"] = {"data": torch.ones(1, side, side)}
+        return [f"{self.prefix}/{name}" if self.prefix else name for name in self._scores([self._count(sample)])[0]]
 
     def _count(self, sample: dict) -> dict[Any, Any]:
         """A confusion matrix or depth sums for each task that the sample has labels for, and thin classes' counts."""
@@ -86,6 +107,16 @@ class SHMMetric(BaseMetric):
         return [index for index, name in enumerate(layer.classes) if name in self.thin_classes]
 
     def compute_metrics(self, results: list[dict]) -> dict[str, float]:
+        logger = MMLogger.get_current_instance()
+        if self.format_only:
+            logger.info(f"The predictions are in {self.output_dir}.")
+            return {}
+        metrics, tables = self._scores(results)
+        for table in tables:
+            logger.info(table)
+        return metrics
+
+    def _scores(self, results: list[dict]) -> tuple[dict[str, float], list[str]]:
         layers = layers_of(self.dataset_meta)
         metrics: dict[str, float] = {}
         tables: dict[str, str] = {}
@@ -116,9 +147,7 @@ class SHMMetric(BaseMetric):
                 "": f"Scores on {len(results)} photos:\n{layer_table(scores, together)}",
                 DEPTH: tables.get(DEPTH, ""),
             }
-        for table in filter(None, [*tables.values(), thin_table(thin, self.tolerance) if thin else ""]):
-            print_log(table, "current")
-        return metrics
+        return metrics, list(filter(None, [*tables.values(), thin_table(thin, self.tolerance) if thin else ""]))
 
 
 def _is_one_class_on_shared_background(layer: Layer, first: Layer) -> bool:

@@ -83,7 +83,9 @@ def homography_between(first: Features, second: Features) -> np.ndarray | None:
     )
     if homography is None or inliers.sum() < LEAST_INLIERS or not _is_a_cameras(homography, first.size, second.size):
         return None
-    return homography if _correlation(first, second, homography) >= LEAST_CORRELATION else None
+    into, out_of = (np.diag([*np.divide(one.thumbnail.shape[::-1], one.size), 1]) for one in (second, first))
+    warp = into @ homography @ np.linalg.inv(out_of)
+    return homography if correlation(first.thumbnail, second.thumbnail, warp) >= LEAST_CORRELATION else None
 
 
 def _is_a_cameras(homography: np.ndarray, size: tuple[int, int], other: tuple[int, int]) -> bool:
@@ -93,16 +95,16 @@ def _is_a_cameras(homography: np.ndarray, size: tuple[int, int], other: tuple[in
     return bool(((areas > MOST_ZOOM**-2) & (areas < MOST_ZOOM**2)).all())
 
 
-def _correlation(first: Features, second: Features, homography: np.ndarray) -> float:
-    """Of the fine detail where both overlap. A time stamp, a frame or a repeating pattern gives matches too."""
-    into, out_of = (np.diag([*np.divide(one.thumbnail.shape[::-1], one.size), 1]) for one in (second, first))
-    warp, size = into @ homography @ np.linalg.inv(out_of), second.thumbnail.shape[::-1]
-    is_shared = cv2.erode(cv2.warpPerspective(np.ones_like(first.thumbnail), warp, size), np.ones((9, 9), np.uint8)) > 0
+def correlation(first: np.ndarray, second: np.ndarray, warp: np.ndarray) -> float:
+    """Of two grey pictures' fine detail where they overlap. A time stamp, a frame or a pattern gives matches too."""
+    size = second.shape[::-1]
+    is_shared = cv2.erode(cv2.warpPerspective(np.ones_like(first), warp, size), np.ones((9, 9), np.uint8)) > 0
     if is_shared.mean() < LEAST_OVERLAP:
         return 0.0
     details = []
-    for thumbnail in (cv2.warpPerspective(first.thumbnail, warp, size), second.thumbnail):
+    for thumbnail in (cv2.warpPerspective(first, warp, size), second):
         grey = thumbnail.astype(np.float32)
         detail = cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 3)
-        details.append(np.sign(detail[is_shared]))  # So that no single strong edge decides.
+        # So that no single strong edge decides, and nothing that is blank in both.
+        details.append(np.sign(detail[is_shared].round(2)))
     return float(np.mean(details[0] * details[1]))

@@ -46,6 +46,18 @@ class View:
 
 
 @dataclass(frozen=True)
+class OperatingPoint:
+    """A crack's pixel needs the ``least`` confidence, and its piece needs ``sure_pixels`` with the ``sure`` one.
+
+    Confidences are in percent.
+    """
+
+    least: int
+    sure: int
+    sure_pixels: int
+
+
+@dataclass(frozen=True)
 class ModelCard:
     """
     Attributes:
@@ -67,6 +79,7 @@ class ModelCard:
     validation: Mapping[str, Any] | None = None
     foreign_steps: Sequence[str] = ()
     gives_logits: bool | None = None
+    operating_point: OperatingPoint | None = None
 
     @property
     def tasks(self) -> list[str]:
@@ -83,6 +96,8 @@ class ModelCard:
         if fields.pop("version") > VERSION:
             raise InputError(f"{origin} is from a later release. Upgrade mmseg-shm.")
         views = {task: View(**_with_tuples(view)) for task, view in fields["views"].items()}
+        if fields.get("operating_point"):
+            fields["operating_point"] = OperatingPoint(**fields["operating_point"])
         return cls(**{**fields, "layers": layers_of(fields), "views": views})
 
     def __str__(self) -> str:
@@ -91,6 +106,10 @@ class ModelCard:
             lines.append(f"  {layer.name}, {self.views[layer.name]}: {describe_kinds([layer])}")
         if self.threshold is not None:
             lines.append(f"  the second class is where the sigmoid is above {self.threshold:g}")
+        if point := self.operating_point:
+            lines.append(
+                f"  a crack is {point.least}% sure, with {point.sure_pixels} pixels that are {point.sure}% sure"
+            )
         if self.depth:
             lens = "an unknown lens, so it holds only for the lens of the training photos"
             if self.focal_px:

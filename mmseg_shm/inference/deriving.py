@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from mmseg_shm.configs import type_name
-from mmseg_shm.inference.card import ModelCard, View
+from mmseg_shm.inference.card import ModelCard, OperatingPoint, View
 from mmseg_shm.kinds import DEFECT, is_defect, with_kinds
 from mmseg_shm.layers import DEPTH, UNSETTLED, Layer, layers_of
 
@@ -32,6 +32,8 @@ def derive_card(config: Mapping[str, Any], metainfo: Mapping[str, Any], dataload
     trained_resized = any(type_name(step) in TRAINING_RESIZES for step in training)
     card = card_for(metainfo, tested, trained_resized)
     gives_logits = type_name(_last_head(config["model"])) not in HEADS_WITHOUT_LOGITS
+    if point := (config["model"].get("test_cfg") or {}).get("operating_point"):
+        card = replace(card, operating_point=OperatingPoint(**point))
     return replace(card, threshold=_threshold(config["model"]), foreign_steps=foreign, gives_logits=gives_logits)
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from mmseg_shm.errors import InputError
 from mmseg_shm.imaging.resizing import resize_values, shrink
 from mmseg_shm.imaging.tiling import Window, averaged_scores, blended_pieces
-from mmseg_shm.inference.card import ModelCard, View
+from mmseg_shm.inference.card import ModelCard, OperatingPoint, View
 from mmseg_shm.io.camera import lens_ratio
-from mmseg_shm.kinds import is_defect
-from mmseg_shm.layers import DEPTH, NEAREST_PREDICTION
+from mmseg_shm.kinds import BACKGROUND, CRACK, is_defect
+from mmseg_shm.layers import DEPTH, NEAREST_PREDICTION, Layer
 
 # From a (height, width, 3) BGR photo to (channels, height, width) scores: an array, or a tensor on a GPU.
 # A network that gives tensors also has ``convert``, which makes one of an array.
@@ -75,9 +75,14 @@ class Segmenter:
                 if keep_scores:
                     enlarged = found.scores[task] = own if is_native else np.stack(list(enlarged))
                 found.maps[task] = winners(enlarged)
-                if task in self.defect_classes and not keep_scores:
+                if task in self.defect_classes and (self.card.operating_point or not keep_scores):
                     percent = self._confidence(own, np.ones(own.shape[1:], bool))
                     found.confidence[task] = resize_values(percent, photo.shape[:2])
+        for layer in self.card.layers:
+            if self.card.operating_point and {BACKGROUND, CRACK} <= set(layer.kinds):
+                _drop_doubtful_cracks(
+                    found.maps[layer.name], found.confidence[layer.name], layer, self.card.operating_point
+                )
         in_order = self.card.tasks
         return Prediction(*({task: part[task] for task in in_order if task in part} for part in found))
 
@@ -136,6 +141,16 @@ def winners(channels: Iterable[np.ndarray]) -> np.ndarray:
         cv2.copyTo(np.full_like(classes, index), (channel > best).view(np.uint8), classes)
         np.maximum(best, channel, out=best)
     return classes
+
+
+def _drop_doubtful_cracks(classes: np.ndarray, percent: np.ndarray, layer: Layer, point: OperatingPoint) -> None:
+    """A faint stretch of a clear crack stays. A faint line on its own is more often a joint or a streak."""
+    for index in (index for index, kind in enumerate(layer.kinds) if kind == CRACK):
+        is_crack = classes == index
+        count, pieces = cv2.connectedComponents((is_crack & (percent >= point.least)).view(np.uint8))
+        own = np.asarray(pieces[is_crack], int)
+        is_kept = np.bincount(own[percent[is_crack] >= point.sure], minlength=count) >= point.sure_pixels
+        classes[is_crack] = np.where(is_kept[own] & (own > 0), index, layer.kinds.index(BACKGROUND))
 
 
 def _as_applied(view: View, photo: np.ndarray) -> View:

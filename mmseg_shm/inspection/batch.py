@@ -26,7 +26,7 @@ from mmseg_shm.inspection.review.decisions import read_review
 from mmseg_shm.inspection.review.reviewed import Reviewed
 from mmseg_shm.inspection.sources import MaskSource
 from mmseg_shm.inspection.views.overlaps import link_views
-from mmseg_shm.io.camera import Camera, date_taken
+from mmseg_shm.io.camera import Camera, time_taken
 from mmseg_shm.io.files import relative_path
 from mmseg_shm.io.geotiff import millimetre_steps
 from mmseg_shm.io.labels.depth import METRES_PER_UNIT, DepthFile
@@ -205,5 +205,6 @@ class FolderInspection:
             found = with_earlier_numbers(found, earlier)
         record, codes = write_photo(self.ledger.begin(photo.key), self.ledger.root, photo, found, maps)
         record.update(digest=self._digests[photo], last_id=max(last_number(earlier), last_number(record)))
-        record["taken"] = None if photo.window else date_taken(photo.path)
+        taken = None if photo.window else time_taken(photo.path)
+        record["taken"] = taken and taken.date().isoformat()
         self.ledger.seal(photo.key, fingerprint=self._fingerprint(photo), record=record, codes=codes)

@@ -9,7 +9,8 @@ import numpy as np
 from mmseg_shm.errors import InputError
 from mmseg_shm.imaging.resizing import resize_labels
 from mmseg_shm.inference.segmenter import Prediction
-from mmseg_shm.io.labels import voc
+from mmseg_shm.io.exports import labels_in
+from mmseg_shm.io.labels.declared import LAYERS_FILE
 from mmseg_shm.io.labels.depth import DepthFile
 from mmseg_shm.io.labels.drawings import read_json, reading
 from mmseg_shm.io.labels.files import LabelSource
@@ -19,9 +20,6 @@ from mmseg_shm.io.pairing import depth_index, find_labels
 from mmseg_shm.io.survey import survey_classes
 from mmseg_shm.kinds import DEFECT, KindChoices, settle, with_kinds
 from mmseg_shm.layers import DEPTH, UNLABELLED, Layer, layers_of, tasks_of
-
-# Among the masks that an inspection writes, it names their classes.
-LAYERS_FILE = "layers.json"
 
 
 class MaskSource(Protocol):
@@ -43,10 +41,11 @@ class GivenMasks:
     def __init__(
         self, labels: Path, photos: Sequence[Path], root: Path, class_options: Sequence[str], choices: KindChoices
     ) -> None:
-        self.labels, self.has_depth = voc.inside(labels, voc.MASKS), False
+        is_inspection = (labels / LAYERS_FILE).is_file() and not class_options
+        self.labels, self.has_depth = labels if is_inspection else labels_in(labels), False
         self.sources: list[list[LabelSource | None]]
         self.depths: list[Path | None] = [None] * len(photos)
-        if (labels / LAYERS_FILE).is_file() and not class_options:
+        if is_inspection:
             self._from_inspection(photos, root, choices)
         else:
             found = find_labels(self.labels, photos, root, [root])

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -79,12 +80,13 @@ def read_camera(path: Path) -> Camera:
     return Camera(focal, sensor, full_frame, *_position(place), zoom, _laser_range(xmp))
 
 
-def date_taken(path: Path) -> str | None:
-    """As YYYY-MM-DD."""
+def time_taken(path: Path) -> datetime | None:
     with open_image(path) as image:
         tag = Image.Image.getexif(image).get_ifd(IFD.Exif).get(Base.DateTimeOriginal)
-    found = re.match(r"([12]\d{3})[:-](\d\d)[:-](\d\d)", str(tag))
-    return "-".join(found.groups()) if found else None
+    try:
+        return datetime.strptime(str(tag).replace("-", ":")[:19], "%Y:%m:%d %H:%M:%S")
+    except ValueError:
+        return None
 
 
 def _laser_range(xmp: bytes | str) -> float | None:

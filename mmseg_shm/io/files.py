@@ -84,3 +84,9 @@ def folder_lock(path: Path, folder: Path, remedy: str, wait: float = 0) -> Itera
         raise InputError(f"Another running command is writing to {folder}. {remedy}") from error
     with held:
         yield
+
+
+def child_named(folder: Path, *names: str) -> Path | None:
+    """The first of ``names`` that ``folder`` holds, in any letter case."""
+    present = {name.casefold(): name for name in os.listdir(folder)} if folder.is_dir() else {}  # noqa: PTH208
+    return next((folder / present[name.casefold()] for name in names if name.casefold() in present), None)

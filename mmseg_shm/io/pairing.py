@@ -1,14 +1,19 @@
 """Finds the files that belong to each photo."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from mmseg_shm.errors import InputError, check_choice
 from mmseg_shm.io.files import read_lines
 from mmseg_shm.io.images import IMAGE_SUFFIXES, find_files, find_images, output_names, shown_size
+from mmseg_shm.io.labels import yolo
 from mmseg_shm.io.labels.coco import read_coco
+from mmseg_shm.io.labels.cvat import read_cvat
+from mmseg_shm.io.labels.declared import LAYERS_FILE
 from mmseg_shm.io.labels.drawings import Drawing
 from mmseg_shm.io.labels.files import LabelSource
 from mmseg_shm.io.labels.labelme import is_labelme
@@ -18,10 +23,11 @@ MASK_ENDINGS = tuple(
 )
 # What a photo with no label file is: a mistake, not labelled yet, or one in which there was nothing to draw.
 UNLABELLED_CHOICES = ("error", "skip", "background")
+UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's.
 
 
 class Folders(NamedTuple):
-    """``labels`` may be a COCO file. ``listed`` is a text file with the names of the photos to use."""
+    """``labels`` may be a COCO or CVAT file. ``listed`` is a text file with the names of the photos to use."""
 
     images: Path
     labels: Path
@@ -93,50 +99,72 @@ def depth_index(folder: Path, skip: Sequence[Path] = ()) -> NameIndex[Path]:
 
 
 def without_masks(paths: Sequence[Path]) -> list[Path]:
-    """The photos of a folder that also holds their masks, as ``x.png`` beside ``x_lab.png``."""
+    """The photos of a folder that also holds their masks, as ``x.jpg`` beside ``x_lab.png`` or ``x.png``."""
     masks = {_stem_key(path) + ending for path in paths for ending in MASK_ENDINGS}
-    return [path for path in paths if _stem_key(path) not in masks]
+    others = {_stem_key(path) for path in paths if path.suffix.lower() != ".png"}
+    return [
+        path
+        for path in paths
+        if _stem_key(path) not in masks and not (path.suffix.lower() == ".png" and _stem_key(path) in others)
+    ]
 
 
 def find_labels(
     labels: Path, photos: Sequence[Path], root: Path, skip: Sequence[Path] = ()
 ) -> list[LabelSource | None]:
-    """For each of the ``photos`` below ``root``: its LabelMe file, its mask, or its part of a COCO file."""
+    """For each of the ``photos`` below ``root``: its mask, its own file of shapes, or its part of one for all."""
     names = [photo.relative_to(root) for photo in photos]
     if labels.is_file():
-        return _from_coco(labels, names)
+        return _from_document(labels, names)
     own = {photo.resolve() for photo in photos} if labels.resolve() == root.resolve() else set()
-    files = [
-        path for path in find_files(labels, skip, (*IMAGE_SUFFIXES, ".json")) if not own or path.resolve() not in own
-    ]
-    documents = [path for path in files if path.suffix.lower() == ".json"]
+    files: dict[str, list[Path]] = {".json": [], ".xml": [], ".txt": [], "masks": []}
+    for path in find_files(labels, skip, (*IMAGE_SUFFIXES, ".json", ".xml", ".txt")):
+        if not (own and path.resolve() in own) and path.name != LAYERS_FILE:
+            files.get(path.suffix.lower(), files["masks"]).append(path)
 
-    def paired(paths: Iterable[Path]) -> list[LabelSource | None]:
-        entries = ((path.relative_to(labels), LabelSource(path)) for path in paths)
-        return list(map(NameIndex(entries, labels, MASK_ENDINGS).find, names))
+    def paired(kind: str, classes: Sequence[str] = ()) -> list[LabelSource | None]:
+        index = NameIndex(((path.relative_to(labels), path) for path in files[kind]), labels, MASK_ENDINGS)
+        found = zip(map(index.find, names), photos, strict=True)
+        return [LabelSource(path, None, photo, classes) if path else None for path, photo in found]
 
-    drawn = paired(documents)
+    drawn = paired(".json")
     if (first := next(filter(None, drawn), None)) and is_labelme(first.path):
         return drawn
-    masks = paired(path for path in files if path.suffix.lower() != ".json")
-    if any(masks) or not documents:
+    if any(masks := paired("masks")):
         return masks
-    if any(drawn):
+    if any(paired(".txt")):
+        if not (classes := yolo.class_names(labels)):
+            raise InputError(
+                f"{labels} has YOLO's text files, but no data.yaml names their classes. Put one beside it."
+            )
+        # To YOLO, a photo with no file shows nothing.
+        return [source or _blank(photo) for source, photo in zip(paired(".txt", classes), photos, strict=True)]
+    documents = files[".json"] + files[".xml"]
+    if any(drawn) or not documents:
         return drawn
     if len(documents) > 1:
         raise InputError(
-            f"No file in {labels} has the name of a photo in {root}. Rename them, or give the path of a COCO file."
+            f"No file in {labels} has the name of a photo in {root}. "
+            "Rename them, or give the path of a COCO or CVAT file."
         )
-    return _from_coco(documents[0], names)
+    return _from_document(documents[0], names)
 
 
-def _from_coco(path: Path, names: Sequence[Path]) -> list[LabelSource | None]:
-    """Tools list photos by their path below any folder, or by their bare name."""
-    images = [(PurePath(name), LabelSource(path, drawing)) for name, drawing in read_coco(path)]
-    by_path = NameIndex(images, path)
-    by_name = NameIndex(((PurePath(name.name), source) for name, source in images), path)
-    exact = list(map(by_path.find, names))
-    return exact if any(exact) else [by_name.find(PurePath(name.name)) for name in names]
+def _from_document(path: Path, names: Sequence[Path]) -> list[LabelSource | None]:
+    """Tools list photos by their path below any folder, by their bare name, or by the name of their upload."""
+    read = read_cvat if path.suffix.lower() == ".xml" else read_coco
+    images = [(PurePath(name), LabelSource(path, drawing)) for name, drawing in read(path)]
+    found: list[LabelSource | None] = []
+    for spelt in (PurePath, lambda name: PurePath(name.name), _before_upload):
+        index = NameIndex(((spelt(name), source) for name, source in images), path)
+        if any(found := [index.find(spelt(name)) for name in names]):
+            break
+    return found
+
+
+def _before_upload(path: PurePath) -> PurePath:
+    """An upload gets a prefix, and loses its spaces and brackets."""
+    return PurePath(re.sub(r"[^-\w.]", "", UPLOAD_PREFIX.sub("", unquote(path.name)).replace(" ", "_")))
 
 
 def pair_files(folders: Folders, unlabelled: str = "error") -> tuple[list[Pair], list[Path]]:
@@ -194,7 +222,7 @@ def _listed(photos: Sequence[Path], root: Path, listed: Path) -> list[Path]:
 
 
 def _check_distinct(photos: Sequence[Path], sources: Sequence[LabelSource | None]) -> None:
-    owners: dict[int, Path] = {}
+    owners: dict[object, Path] = {}
     for photo, source in zip(photos, sources, strict=True):
-        if source and (owner := owners.setdefault(id(source), photo)) != photo:
+        if source and (owner := owners.setdefault(id(source) if source.drawing else source.path, photo)) != photo:
             raise InputError(f"{owner} and {photo} have the same name, so they cannot be paired. Rename one.")

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from mmseg_shm.errors import InputError
-from mmseg_shm.io.labels import voc
-from mmseg_shm.io.labels.classes import NamedValues, name_values, parse_class_option
+from mmseg_shm.io.labels.classes import FULL, NamedValues, is_mask_value, name_values, parse_class_option
+from mmseg_shm.io.labels.declared import declared_classes, inspected_layer, is_voc
 from mmseg_shm.io.labels.drawings import Drawing
 from mmseg_shm.io.labels.files import LabelSource
 from mmseg_shm.io.labels.labelme import is_dacl10k
-from mmseg_shm.io.labels.masks import MaskFile, Value
+from mmseg_shm.io.labels.masks import MaskFile, Value, describe
 from mmseg_shm.io.maps import value_counts
 from mmseg_shm.io.progress import map_on_all_cores
 from mmseg_shm.layers import UNLABELLED
@@ -21,16 +22,37 @@ from mmseg_shm.layers import UNLABELLED
 SLIVER = 0.02
 
 
+class _Content(NamedTuple):
+    path: Path
+    values: set[Value]
+    palette: dict[int, Value]
+
+
 def survey_classes(
-    sources: Sequence[LabelSource], folder: Path, class_options: Sequence[str], flatten: bool = False
+    sources: Sequence[LabelSource],
+    folder: Path,
+    class_options: Sequence[str],
+    flatten: bool = False,
+    shared: bool = False,
 ) -> NamedValues:
     """From ``--class``, or else from what ``folder`` declares, or else from the labels alone.
 
+    Options that are ``shared`` with other sources count only if they name a value of this one.
     A file that cannot be read is passed over here, and named where its labels are used.
     """
-    drawn = any(source.path.suffix.lower() == ".json" for source in sources)
-    named = [parse_class_option(option, drawn) for option in class_options] or voc.declared_classes(folder)
-    values = name_values(map_on_all_cores(_values, sources, "Reading labels"), named, folder.name == voc.MASKS)
+    drawn = any(source.is_drawn for source in sources)
+    contents = map_on_all_cores(_content, sources, "Reading labels")
+    named = [
+        parse_class_option(option, drawn) for option in class_options if drawn or not shared or is_mask_value(option)
+    ]
+    if shared:
+        found = {value for one in contents for value in (*one.values, *one.palette.values())}
+        named = [(name, value) for name, value in named if value in found or (value in FULL and found <= {0, *FULL})]
+        declared = declared_classes(folder)
+        named = [] if declared and found <= {UNLABELLED, *(value for _, value in declared)} else named
+    named = named or declared_classes(folder)
+    are_indices = is_voc(folder) or bool(inspected_layer(folder))
+    values = name_values(_comparable_values(contents, named), named, are_indices)
     if len(values.classes) >= UNLABELLED:
         raise InputError(f"{folder} has {len(values.classes)} classes; the limit is {UNLABELLED - 1}. Use --class.")
     if not drawn or flatten or len(values.classes) < 3:
@@ -43,21 +65,41 @@ def class_pixels(labels: MaskFile | Drawing, values: NamedValues) -> np.ndarray:
     counts = value_counts(labels.classes(values.table()))[: len(values.classes)]
     if values.overlapping:
         for own, table in enumerate(values.tables(), 1):
-            if any(table[value] == 1 for value in labels.values):
+            if any(table.get(value) == 1 for value in labels.values):
                 counts[own] = value_counts(labels.classes(table))[1]
     return counts
 
 
-def _values(source: LabelSource) -> set[Value]:
+def _content(source: LabelSource) -> _Content:
     try:
-        return source.open().values
+        labels = source.open()
     except InputError:
-        return set()
+        return _Content(source.path, set(), {})
+    return _Content(source.path, labels.values, labels.palette if isinstance(labels, MaskFile) else {})
+
+
+def _comparable_values(contents: Sequence[_Content], named: Sequence[tuple[str, Value]]) -> list[set[Value]]:
+    """Each file's values. An optimiser gives each file a palette of its own, and then only the colours count."""
+    first: dict[int, _Content] = {}
+    clashes = (
+        (index, first[index], one)
+        for one in contents
+        for index, colour in one.palette.items()
+        if first.setdefault(index, one).palette[index] != colour
+    )
+    clash, by_colour = next(clashes, None), any(isinstance(value, tuple) for _, value in named)
+    if clash and named and not by_colour:
+        index, one, other = clash
+        raise InputError(
+            f"The index {index} is {describe([one.palette[index]])} in {one.path}, but "
+            f"{describe([other.palette[index]])} in {other.path}. Name the classes by colour: --class NAME=R,G,B."
+        )
+    return [set(one.palette.values()) if one.palette and (clash or by_colour) else one.values for one in contents]
 
 
 def _overlaps(source: LabelSource, values: NamedValues) -> bool:
     try:
-        if not source.drawing and is_dacl10k(source.path):
+        if not source.drawing and not source.names and is_dacl10k(source.path):
             return True
         labels = source.open()
         if len(labels.values) < 3:

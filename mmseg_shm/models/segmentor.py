@@ -30,6 +30,7 @@ class MultiTaskSegmentor(EncoderDecoder):
     Args:
         pretrained: Starting weights for the backbone and, if they hold one, the head: a Hugging Face
             name, a URL, a file or a folder.
+        kept_classes: For each class, its place among those of ``pretrained``, or None. Otherwise all start afresh.
         test_cfg: ``mode='whole'``, or ``mode='slide'`` with ``crop_size`` and ``stride`` as (height, width).
 
     Attributes:
@@ -48,6 +49,7 @@ class MultiTaskSegmentor(EncoderDecoder):
         pretrained: str | None = None,
         train_cfg: dict | None = None,
         test_cfg: dict | None = None,
+        kept_classes: Sequence[int | None] | None = None,
     ) -> None:
         if pretrained and backbone.get("init_cfg"):
             raise InputError("Both model.pretrained and model.backbone.init_cfg are set. Keep model.pretrained alone.")
@@ -59,14 +61,16 @@ class MultiTaskSegmentor(EncoderDecoder):
             test_cfg=test_cfg or {"mode": "whole"},
             data_preprocessor=data_preprocessor or {"type": "SHMDataPreProcessor"},
         )
-        self.pretrained = pretrained
+        self.pretrained, self.kept_classes = pretrained, kept_classes
+        if kept_classes and len(kept_classes) != (count := self.decode_head.num_classes):
+            raise InputError(f"model.kept_classes must have a place or None for each of the {count} classes.")
 
     def init_weights(self) -> None:
         if self.pretrained:
             if self.with_neck:
                 self.neck.init_weights()
             self.decode_head.init_weights()
-            initialize(self, dict(type="SegmentorWeights", source=self.pretrained))
+            initialize(self, dict(type="SegmentorWeights", source=self.pretrained, kept=self.kept_classes))
         else:
             super().init_weights()
 

@@ -141,11 +141,11 @@ LOOK_ALIKES: dict[Callable[[Generator, Size], np.ndarray], float] = {
     aggregate: 0.12,
     pores: 0.4,
     patches: 0.35,
-    run_off: 0.3,
-    joints: 0.4,
+    run_off: 0.35,
+    joints: 0.55,
     bond: 0.07,
     smooth_lines: 0.15,
-    twigs: 0.04,
+    twigs: 0.07,
 }
 
 

@@ -1,6 +1,7 @@
 """Fills a model with starting weights, and refuses ones that do not fit."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -12,13 +13,13 @@ from torch import Tensor, nn
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.weights.checkpoints import read_checkpoint
+from mmseg_shm.weights.classifier import CLASSIFIER, with_kept_classes, without_classifier
 from mmseg_shm.weights.renaming import StateDict, to_mmseg
 from mmseg_shm.weights.sources import local_file
 
 # What a sound file may lack: buffers that the model derives, and the norms on a Swin's three finer
 # outputs, which an ImageNet classifier does not have.
 OPTIONAL_IN_BACKBONE = re.compile(r"relative_position_index$|num_batches_tracked$|^norm[0-2]\.")
-CLASSIFIER = re.compile(r"^(cls_embed|refinement)\.")  # The parts that belong to one list of classes.
 
 
 def read_weights(source: str) -> StateDict:
@@ -40,8 +41,13 @@ def _from_onnx(path: Path) -> StateDict:
     """``export --half`` keeps each weight under its name."""
     import onnx
 
-    stored = onnx.load(path, load_external_data=False).graph.initializer
-    return {one.name.removeprefix("model."): torch.tensor(onnx.numpy_helper.to_array(one)).float() for one in stored}
+    graph = onnx.load(path, load_external_data=False).graph
+    stored = {one.name: torch.tensor(onnx.numpy_helper.to_array(one)).float() for one in graph.initializer}
+    twins = (node for node in graph.node if node.op_type == "Identity" and node.input[0] in stored)
+    stored |= {node.output[0]: stored[node.input[0]] for node in twins}  # Equal weights are stored once.
+    weights = {name.removeprefix("model."): tensor for name, tensor in stored.items()}
+    counts = (key.replace("running_var", "num_batches_tracked") for key in weights if key.endswith("running_var"))
+    return weights | {key: torch.tensor(0) for key in counts}
 
 
 @WEIGHT_INITIALIZERS.register_module()
@@ -57,18 +63,20 @@ class BackboneWeights:
 
 @WEIGHT_INITIALIZERS.register_module()
 class SegmentorWeights(BackboneWeights):
-    """Fills the backbone, and the neck and head if the source has them. The classifier always starts afresh."""
+    """Fills the backbone, and the neck and head if the source has them. Only ``kept`` classes keep their classifier."""
+
+    def __init__(self, source: str, kept: Sequence[int | None] | None = None) -> None:
+        self.source, self.kept = source, kept
 
     def __call__(self, segmentor: nn.Module) -> None:
-        weights, parts = without_classifier(read_weights(self.source)), dict(segmentor.named_children())
+        weights, parts = read_weights(self.source), dict(segmentor.named_children())
         _fill(parts["backbone"], "backbone", _part(weights, "backbone"), OPTIONAL_IN_BACKBONE, self.source)
-        for name, called in (("neck", "neck"), ("decode_head", "head")):
-            if name in parts and (own := _part(weights, name)):
-                _fill(parts[name], called, own, CLASSIFIER, self.source)
-
-
-def without_classifier(weights: StateDict) -> StateDict:
-    return {key: tensor for key, tensor in weights.items() if not CLASSIFIER.match(key.removeprefix("decode_head."))}
+        if "neck" in parts and (own := _part(weights, "neck")):
+            _fill(parts["neck"], "neck", own, CLASSIFIER, self.source)
+        if own := _part(weights, "decode_head"):
+            head = parts["decode_head"]
+            own = with_kept_classes(own, head.state_dict(), self.kept) if self.kept else without_classifier(own)
+            _fill(head, "head", own, CLASSIFIER, self.source)
 
 
 def _part(weights: StateDict, name: str) -> StateDict:

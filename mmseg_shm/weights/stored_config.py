@@ -8,6 +8,10 @@ from mmseg_shm.errors import InputError
 
 # mmengine imports and calls any other dotted ``type``, such as "os.system".
 REGISTERED_NAME = re.compile(r"(mm[a-z]+\.)?[\w-]+")
+# A pure Python config stores each class's whole path, of which we keep the name, to look up in a registry.
+CLASS_PATH = re.compile(r"(mmseg_shm|mm[a-z]+|torch)(?:\.\w+)+\.([A-Z]\w*)")
+OTHER_SCOPES = ("mmdet", "mmpretrain")
+NORMS = {"BatchNorm2d": "BN", "SyncBatchNorm": "SyncBN", "GroupNorm": "GN", "LayerNorm": "LN", "InstanceNorm2d": "IN"}
 
 
 def parse_stored_config(text: str, origin: object) -> dict[str, Any]:
@@ -22,9 +26,11 @@ def parse_stored_config(text: str, origin: object) -> dict[str, Any]:
 
 
 def is_safe_to_execute(text: str) -> bool:
-    """Plain settings that neither name another file nor have a ``{{ }}`` for mmengine to fill in."""
+    """Plain settings with no other file, no class to import, and no ``{{ }}`` for mmengine to fill in."""
     try:
-        return "_base_" not in parse_stored_config(text, "a checkpoint") and "{{" not in text
+        is_plain = "_base_" not in parse_stored_config(text, "a checkpoint") and "{{" not in text
+        texts = (node.value for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Constant))
+        return is_plain and not any(CLASS_PATH.fullmatch(str(one)) for one in texts)
     except InputError:
         return False
 
@@ -53,6 +59,9 @@ def _value(node: ast.expr | None) -> Any:
 
 def _checked(settings: dict[str, Any]) -> dict[str, Any]:
     for key in ("type", "constructor"):
+        if path := CLASS_PATH.fullmatch(settings.get(key, "")):
+            scope, name = path.groups()
+            settings[key] = f"{scope}.{name}" if scope in OTHER_SCOPES else NORMS.get(name, name)
         if key in settings and not REGISTERED_NAME.fullmatch(settings[key]):
             raise ValueError(f"{settings[key]!r} is not a registered name")
     return settings

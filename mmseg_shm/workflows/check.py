@@ -17,8 +17,10 @@ from mmseg.registry import DATASETS
 from mmseg_shm.configs import inner_datasets
 from mmseg_shm.datasets.census import label_loaders
 from mmseg_shm.datasets.folder import FolderDataset
+from mmseg_shm.datasets.hold_out import original_of
 from mmseg_shm.errors import InputError
 from mmseg_shm.evaluation.tables import share_table
+from mmseg_shm.imaging.likeness import Likeness, thumbnail
 from mmseg_shm.imaging.pictures import overlay, side_by_side, with_legend, with_title
 from mmseg_shm.imaging.resizing import resize_labels
 from mmseg_shm.io.images import read_photo, write_picture
@@ -27,6 +29,7 @@ from mmseg_shm.io.progress import map_on_all_cores
 from mmseg_shm.layers import UNLABELLED, Layer, layer_fields, layers_of
 
 SHEET_COLUMNS, SHEET_ROWS, THUMBNAIL = 4, 4, (270, 360)
+MOST_NAMED = 20
 
 Sample = tuple[Path, Callable[..., dict[str, Any]]]
 
@@ -38,6 +41,7 @@ class Reading(NamedTuple):
     digest: bytes = b""
     pixels: Sequence[np.ndarray] = ()
     fault: str | None = None
+    thumbnail: np.ndarray | None = None
 
 
 @dataclass
@@ -96,7 +100,7 @@ def check_data(config: Config) -> Findings:
             found.sheet = _contact_sheet(samples, read, found.layers)
     found.faults += [one.fault for read in readings.values() for one in read if one.fault]
     found.faults = list(dict.fromkeys(found.faults + _shared_photos(readings)))
-    found.warnings = [
+    found.warnings = _near_duplicates(readings) + [
         f"No {split} photo has a pixel of the class '{name}'."
         for split in readings
         for layer, counts in zip(found.layers, found.pixels[split], strict=True)
@@ -142,7 +146,7 @@ def _read(sample: Sample, layers: Sequence[Layer]) -> Reading:
         if len(unknown := np.flatnonzero(counts[len(layer.classes) : UNLABELLED]) + len(layer.classes)):
             return Reading(path, fault=f"The labels of {path} hold {unknown.tolist()}, which no class has. Mend them.")
         pixels.append(counts[: len(layer.classes)])
-    return Reading(path, hashlib.sha256(photo.data).digest(), pixels)
+    return Reading(path, hashlib.sha256(photo.data).digest(), pixels, thumbnail=thumbnail(photo))
 
 
 def _shared_photos(readings: dict[str, list[Reading]]) -> list[str]:
@@ -154,6 +158,32 @@ def _shared_photos(readings: dict[str, list[Reading]]) -> list[str]:
             if other_split != split:
                 faults.append(f"{one.photo} ({split}) is the same photo as {other} ({other_split}). Remove one.")
     return faults
+
+
+def _near_duplicates(readings: dict[str, list[Reading]]) -> list[str]:
+    """Photos that are scored, and of which training sees a copy or another view."""
+    sound = [(split, one) for split, read in readings.items() for one in read if one.thumbnail is not None]
+    training = [place for place, (split, _) in enumerate(sound) if split == "train"]
+    scored = [place for place, (split, _) in enumerate(sound) if split != "train"]
+    originals = {_name_before_export(sound[place][1].photo): place for place in training}
+    copies = dict(Likeness([one.thumbnail for _, one in sound if one.thumbnail is not None]).copies(scored, training))
+    lines = []
+    for place in scored:
+        (split, one), name = sound[place], _name_before_export(sound[place][1].photo)
+        other = copies.get(place, originals.get(name) if name else None)
+        if other is not None and one.digest != sound[other][1].digest:
+            lines.append(f"{one.photo} ({split}) is nearly the same as {sound[other][1].photo} (train).")
+    if not lines:
+        return []
+    return [
+        *lines[:MOST_NAMED],
+        f"{len(lines)} photos have a near-duplicate in train, so their scores will be too high.",
+    ]
+
+
+def _name_before_export(photo: Path) -> str | None:
+    """Roboflow's copies of one photo differ only in their hash."""
+    return original_of(photo).name if ".rf." in photo.name else None
 
 
 def _contact_sheet(samples: Sequence[Sample], read: Sequence[Reading], layers: Sequence[Layer]) -> np.ndarray | None:

@@ -98,7 +98,7 @@ def test_a_mask_matches_its_photo_as_viewers_show_it(own, run_cli, tmp_path):
             ["--class", "a=255"],
             "Ü 1.png holds 9",
         ),
-        (lambda root: (root / "masks").rename(root / "gone"), [], "There is no folder"),
+        (lambda root: (root / "masks").rename(root / "gone"), [], "There is no file or folder"),
         (lambda root: None, ["--class", "a=255", "rust=7"], "has a pixel of the class 'rust'"),
         (lambda root: None, ["--depth", "depth"], "--depth-unit"),
         (lambda root: None, ["--val-images", "photos"], "--val-labels"),
@@ -121,4 +121,4 @@ def test_a_photo_that_breaks_in_a_worker_is_named_in_one_line(own, run_cli, cli_
     for path in (tmp_path / "photos").rglob("Ü*"):
         path.write_bytes(path.read_bytes()[:-40])
     options = ["--work-dir", tmp_path / "run", "--cfg-options", "model.pretrained=None"]
-    assert ".JPG cannot be read: it is damaged or cut short" in cli_error("train", tmp_path / "own.py", *options)
+    assert ".JPG cannot be read: it is damaged" in cli_error("train", tmp_path / "own.py", *options)

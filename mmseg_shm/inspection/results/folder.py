@@ -13,12 +13,13 @@ from mmseg_shm.inspection.results.exchange import coco_document, defects_csv, ge
 from mmseg_shm.inspection.results.ledger import RECEIPTS, REPORT, Ledger, Receipt
 from mmseg_shm.inspection.review.labels import reviewed_maps
 from mmseg_shm.inspection.review.reviewed import Reviewed
-from mmseg_shm.inspection.sources import LAYERS_FILE
+from mmseg_shm.io.exports import REVIEWED
 from mmseg_shm.io.files import write_text
+from mmseg_shm.io.labels.declared import LAYERS_FILE
 from mmseg_shm.io.maps import write_maps
 from mmseg_shm.layers import to_metainfo
 
-SUMMARY, LABELS = "summary", "reviewed"
+SUMMARY, LABELS = "summary", REVIEWED
 FOLDERS = ("masks", "overlays", "labelme", "report", LABELS, "earlier")
 FILES = ("coco.json", "defects.csv", "inspection.json", "report.html")
 

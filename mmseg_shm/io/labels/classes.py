@@ -15,6 +15,7 @@ from mmseg_shm.layers import CLEAR, DEFAULT_LAYER, DEPTH, UNLABELLED, Colour, La
 
 IGNORE = "ignore"
 MAX_UNNAMED_COLOURS = 32
+FULL: set[Value] = {1, 255, 65535}  # White, at each depth of bits.
 GOLDEN_RATIO = 0.618034
 
 
@@ -38,8 +39,14 @@ class NamedValues:
                     raise InputError(f"The label value {describe([value])} is given to two classes. Keep one.")
         return table
 
+    def with_values_of(self, source: NamedValues) -> NamedValues:
+        """These classes, with the values that one of their sources has for them."""
+        own = {name.casefold(): values for name, values in source.classes.items()}
+        classes = {name: own.get(name.casefold(), []) for name in self.classes}
+        return NamedValues(classes, source.ignore, self.overlapping)
+
     def tables(self) -> list[ClassTable]:
-        """One for each layer of ``split``."""
+        """One for each layer of ``split``. None stands for a class of another layer."""
         table = self.table()
         if not self.overlapping:
             return [table]
@@ -72,13 +79,25 @@ class NamedValues:
         return replace(self, classes={name: values for name, values in self.classes.items() if name not in names})
 
 
+def merged(sources: Sequence[NamedValues]) -> NamedValues:
+    """The classes of several sources, without their values. Names that differ in letter case alone are one class."""
+    spelling: dict[str, str] = {}
+    for name in (name for source in sources for name in source.classes):
+        spelling.setdefault(name.casefold(), name)
+    if any(BACKGROUND in map(str.casefold, source.classes) for source in sources):
+        spelling = {BACKGROUND: BACKGROUND, **spelling}
+    # In one layer, a source's background would deny the classes that it does not label.
+    overlapping = any(source.overlapping or len(source.classes) < len(spelling) for source in sources)
+    return NamedValues({name: [] for name in spelling.values()}, [], overlapping)
+
+
 def name_values(
     values_per_file: Sequence[set[Value]], named: Sequence[tuple[str, Value]], are_indices: bool = False
 ) -> NamedValues:
     """``named`` may be empty, if the values speak for themselves."""
     found = set().union(*values_per_file)
     # Folders often mix masks of 0 and 1 with masks of 0 and 255, but then no file holds both.
-    binary = found <= {0, 1, 255} and not any({1, 255} <= values for values in values_per_file)
+    binary = found <= {0, *FULL} and not any(len(values & FULL) > 1 for values in values_per_file)
     named = named or _named_by_their_text(found)
     if not named:
         return _guess(found, binary, are_indices)
@@ -89,14 +108,18 @@ def name_values(
     given = {value for _, value in named}
     always_ignored: set[Value] = {IGNORE_LABEL, UNLABELLED} if are_indices else {IGNORE_LABEL}
     ignore = classes.pop(IGNORE, []) + in_order(found & always_ignored - given)
-    if binary and not are_indices and len(given & {1, 255}) == 1:
+    if binary and not are_indices and len(given & FULL) == 1:
         for values in classes.values():
-            if {1, 255} & set(values):
+            if FULL & set(values):
                 values += in_order(found - given - {0})
     if 0 in found - given:
         classes = {BACKGROUND: [0, *classes.pop(BACKGROUND, [])], **classes}
     # The class of undrawn pixels comes first, which overlapping layers rely on.
     return NamedValues(dict(sorted(classes.items(), key=lambda entry: 0 not in entry[1])), ignore)
+
+
+def is_mask_value(option: str) -> bool:
+    return bool(re.search(r"= *(#[0-9a-fA-F]{6}|[\d ,]+) *$", option))
 
 
 def parse_class_option(option: str, drawn: bool = False) -> tuple[str, Value]:
@@ -121,7 +144,7 @@ def _named_by_their_text(found: set[Value]) -> list[tuple[str, Value]]:
 
 
 def _guess(found: set[Value], binary: bool, are_indices: bool) -> NamedValues:
-    if binary:
+    if binary or (len(found) == 2 and 0 in found and all(isinstance(value, int) for value in found)):
         return NamedValues({BACKGROUND: [0], "foreground": in_order(found - {0}) or [255]}, [])
     indices = found - {UNLABELLED}
     if are_indices and all(isinstance(index, int) for index in indices):

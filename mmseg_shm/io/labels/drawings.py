@@ -20,6 +20,7 @@ UNDRAWN = 0  # The value of pixels that no shape covers.
 IGNORE_LABEL = "__ignore__"
 LINE_WIDTH = 3  # Pixels, for a crack that was drawn as a line by a tool that gives lines no width.
 FARTHEST_POINT = 200_000  # Rasterisers walk along every edge, also outside the picture.
+MALFORMED = (ArithmeticError, AttributeError, LookupError, OSError, RecursionError, SyntaxError, TypeError, ValueError)
 
 
 class Shape(Protocol):
@@ -51,6 +52,10 @@ def box_only(name: str, corner: Any, opposite: Any) -> Outline:
     return Outline(IGNORE_LABEL, "polygon", corners, box_of=name)
 
 
+def is_box(shape: Shape) -> bool:
+    return isinstance(shape, Outline) and shape.box_of is not None
+
+
 def paint_polygon(canvas: Image.Image, points: np.ndarray, ink: int) -> None:
     if len(points) > 2:  # pycocotools would take two points for a box.
         (code,) = coco_mask.frPyObjects([points.ravel().tolist()], canvas.height, canvas.width)
@@ -79,7 +84,7 @@ class Drawing:
             raise unknown_values(self.path, self.values, table)
         canvas = Image.new("L", self.size[::-1], table[UNDRAWN])
         with reading(self.path, "a whole label file"):
-            for shape in self.shapes:
+            for shape in sorted(self.shapes, key=lambda shape: not is_box(shape)):  # An outline in a box still counts.
                 if (ink := table[shape.value]) is not None:
                     shape.paint(canvas, ink)
         return np.array(canvas)
@@ -92,7 +97,7 @@ def reading(path: Path, expected: str, remedy: str = "Export it again") -> Itera
         yield
     except FileNotFoundError as error:
         raise InputError(f"{path} is missing. Restore it or check the path.") from error
-    except (ArithmeticError, AttributeError, LookupError, OSError, RecursionError, TypeError, ValueError) as error:
+    except MALFORMED as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is not {expected}: {cause}. {remedy}.") from error
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from PIL import Image, ImageDraw
 
+from mmseg_shm.io.images import shown_size
 from mmseg_shm.io.labels.drawings import UNDRAWN, Drawing, checked_points, read_json, reading
 from mmseg_shm.io.labels.masks import Value
 
@@ -41,11 +42,20 @@ class LabelMeShape(NamedTuple):
                 raise ValueError(f"a {self.kind} of {len(self.points)} points cannot be drawn")
 
 
-def read_labelme(path: Path) -> Drawing:
+def read_labelme(path: Path, photo: Path | None = None) -> Drawing:
     with reading(path, "a LabelMe file"):
         document = read_json(path)
-        shapes = list(map(_shape, document["shapes"]))
-        return Drawing(path, (int(document["imageHeight"]), int(document["imageWidth"])), shapes)
+        return Drawing(path, _size(document, photo), list(map(_shape, document["shapes"])))
+
+
+def _size(document: dict[str, Any], photo: Path | None) -> tuple[int, int]:
+    """Of the picture that was drawn on. LabelMe too trusts a copy in the file over the size that it states."""
+    if document.get("imageData"):
+        with Image.open(io.BytesIO(base64.b64decode(document["imageData"]))) as copy:
+            return copy.height, copy.width
+    if photo and not (document.get("imageHeight") and document.get("imageWidth")):
+        return shown_size(photo)
+    return int(document["imageHeight"]), int(document["imageWidth"])
 
 
 def is_labelme(path: Path) -> bool:

@@ -1,7 +1,7 @@
 """Reads mask images of any mode into class indices, through an explicit table."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ MAX_COLOURS = 256
 # JPEG ringing stays near an edge; a patch this wide between these levels was drawn as a third class.
 THIRD_LEVEL_RANGE = (40, 215)
 THIRD_LEVEL_PATCH = 7
+LEAST_SOFT_LEVELS = 8
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,15 @@ class MaskFile:
         codes: (height, width) small integers.
         readings: What each code in use means, the likelier reading first. A palette image has two:
             its indices and its colours.
+        lossy: It is a JPEG, split at half.
+        soft: It has one class with soft edges, at these codes once it is split at half.
     """
 
     path: Path
     codes: np.ndarray
     readings: tuple[dict[int, Value], ...]
     lossy: bool = False
+    soft: MaskFile | None = None
 
     @property
     def size(self) -> tuple[int, ...]:
@@ -44,24 +48,35 @@ class MaskFile:
 
     @property
     def values(self) -> set[Value]:
-        return set(self.readings[0].values())
+        return set((self.soft or self).readings[0].values())
+
+    @property
+    def palette(self) -> dict[int, Value]:
+        """The colour of each index in use, if it is the indices that count."""
+        if len(self.readings) == 1 or any(code != value for code, value in self.readings[0].items()):
+            return {}
+        return self.readings[1]
 
     def classes(self, table: ClassTable) -> np.ndarray:
         """(height, width) uint8. A value that ``table`` lacks is an error, never a class."""
         if self.lossy:
             return _lookup(self.codes, self._lossy_table(table))
-        for reading in self.readings:
+        # A table of colours has 0 for black, which is not the index 0 of every palette.
+        by_colour = self.palette and not any(isinstance(value, int) and 0 < value < 255 for value in table)
+        for reading in self.readings[::-1] if by_colour else self.readings:
             if all(value in table for value in reading.values()):
-                return _lookup(self.codes, {code: table[value] for code, value in reading.items()})
+                return _lookup(self.codes, {code: table[value] or 0 for code, value in reading.items()})
+        if self.soft:
+            return self.soft.classes(table)
         raise unknown_values(self.path, self.values, table)
 
     def _lossy_table(self, table: ClassTable) -> dict[int, int]:
-        if len(set(table.values())) > 2 or 0 not in table or 255 not in table:
+        if len(set(table.values()) - {None}) > 2 or 0 not in table or 255 not in table:
             raise InputError(
                 f"{self.path} is a JPEG, which keeps only two classes apart, drawn as 0 and 255. "
                 "Export the masks again as PNG."
             )
-        return {0: table[0], 1: table[255]}
+        return {0: table[0], 1: table[255] or 0}
 
 
 def unknown_values(path: Path, values: set[Value], table: ClassTable) -> InputError:
@@ -72,6 +87,30 @@ def unknown_values(path: Path, values: set[Value], table: ClassTable) -> InputEr
 
 
 def read_mask(path: Path) -> MaskFile:
+    mask = _decoded(path)
+    return replace(mask, soft=_split_at_half(mask))
+
+
+def _split_at_half(mask: MaskFile) -> MaskFile | None:
+    """For a mask with many shades of one colour, of which none but the extremes fills a patch."""
+    reading = mask.readings[-1] if mask.palette else mask.readings[0]
+    if len(reading) < LEAST_SOFT_LEVELS:
+        return None
+    colours = np.array([np.broadcast_to(value, 3) for value in reading.values()])
+    strengths, full = colours.max(1), 255 if colours.max() <= 255 else 65535
+    hue = colours[strengths.argmax()] / strengths.max()
+    if strengths.max() <= full / 2 or np.abs(colours - strengths[:, None] * hue).max() > 2:
+        return None
+    levels = _lookup(mask.codes, dict(zip(reading, (255 * strengths // full).tolist(), strict=True)))
+    patch = np.ones((THIRD_LEVEL_PATCH, THIRD_LEVEL_PATCH), np.uint8)
+    is_flat = cv2.morphologyEx(levels, cv2.MORPH_GRADIENT, patch) == 0
+    if (is_flat & (levels > 0) & (levels < levels.max())).any():
+        return None
+    value = full if hue.min() == 1 else as_value(colours[strengths.argmax()].tolist())
+    return MaskFile(mask.path, (levels > 127).view(np.uint8), ({0: 0, 1: value},))
+
+
+def _decoded(path: Path) -> MaskFile:
     with open_image(path) as image:
         lossy = image.format == "JPEG"
         ImageOps.exif_transpose(image, in_place=True)
@@ -150,7 +189,12 @@ def _is_web_palette(palette: np.ndarray) -> bool:
 def _from_colours(path: Path, image: Image.Image) -> MaskFile:
     pixels = np.array(image.convert("RGBA"))
     packed = pixels.view("<u4")[..., 0]
-    packed *= pixels[..., 3] > 0  # Painting programs leave any colour under a transparent pixel.
+    alpha = pixels[..., 3]
+    if alpha.min() < 255 and not pixels[alpha > 0, :3].any():  # Drawn in the alpha channel alone.
+        pixels[..., :3] = alpha[..., None]
+    elif len(_codes_in(Image.fromarray(alpha))) >= LEAST_SOFT_LEVELS:
+        alpha *= alpha > alpha.max() // 2
+    packed *= alpha > 0  # Painting programs leave any colour under a transparent pixel.
     pixels[..., 3] = 0
     counted = Image.fromarray(pixels).getcolors(MAX_COLOURS)
     if counted is None:

@@ -3,13 +3,45 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import yaml
 
-from mmseg_shm.io.files import read_lines
+from mmseg_shm.io.files import child_named, read_lines, read_text
 from mmseg_shm.io.labels.drawings import Drawing, Outline, box_only, checked_points, reading
 
 FARTHEST_OUTSIDE = 1.5  # A file with larger numbers is in pixels.
+
+
+def description_in(folder: Path) -> Path | None:
+    return child_named(folder, "data.yaml", "data.yml", "dataset.yaml")
+
+
+def read_description(path: Path) -> dict[str, Any]:
+    """With keys in lower case, and the ``names`` as a list."""
+    with reading(path, "a description of YOLO data"):
+        try:
+            # Other loaders would take a class called "no" for a boolean.
+            document = yaml.load(read_text(path), yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            raise ValueError(" ".join(str(error).split())) from error
+        document = {key.lower(): value for key, value in document.items()}
+        names = document["names"]
+        if isinstance(names, dict):
+            names = [names[str(index)] for index in range(len(names))]
+        if not isinstance(names, list) or not names:
+            raise ValueError("its names are no list")
+        return {**document, "names": [" ".join(name.split()) for name in names]}
+
+
+def class_names(labels: Path) -> list[str]:
+    """From a data.yaml up to two folders above the labels, or else a classes.txt. None if there is neither."""
+    folders = [labels.resolve(), *labels.resolve().parents[:2]]
+    if path := next(filter(None, map(description_in, folders)), None):
+        return read_description(path)["names"]
+    path = next(filter(None, (child_named(folder, "classes.txt", "obj.names") for folder in folders[:2])), None)
+    return read_lines(path) if path else []
 
 
 def read_yolo(path: Path, size: Sequence[int], names: Sequence[str]) -> Drawing:

@@ -1,13 +1,18 @@
 # The ready model: cracks from four open sets, with drawn cracks and look-alikes. tools/ready/rebuild.sh trains it.
 _base_ = "../_base_/default_runtime.py"
-steps, side = 12_000, 384
+steps, side = 7000, 224
 
 model = dict(
     type="MultiTaskSegmentor",
     pretrained="timm/resnet18.tv_in1k",
     backbone=dict(type="ResNet", depth=18, num_stages=3, strides=(1, 2, 2), dilations=(1, 1, 1), out_indices=(0, 1, 2)),
     decode_head=dict(type="LightHead", in_channels=[64, 128, 256], num_classes=2, thin_classes=[1]),
-    test_cfg=dict(mode="slide", crop_size=(1344, 1344), stride=(1248, 1248)),
+    test_cfg=dict(
+        mode="slide",
+        crop_size=(1344, 1344),
+        stride=(1248, 1248),
+        operating_point=dict(least=80, sure=95, sure_pixels=30),
+    ),
 )
 optim_wrapper = dict(
     type="AmpOptimWrapper",
@@ -50,8 +55,8 @@ for folder, times, zoom, trim, look_alikes, drawn in [
     one = dict(data, images=folder, labels=masks + "/" + folder, pipeline=pipeline)
     datasets.append(dict(type="RepeatDataset", times=times, dataset=one))
 train_dataloader = dict(
-    batch_size=24,
-    num_workers=15,
+    batch_size=10,
+    num_workers=0,
     sampler=dict(type="InfiniteSampler"),
     dataset=dict(type="ConcatDataset", datasets=datasets),
 )
