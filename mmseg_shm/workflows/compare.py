@@ -49,7 +49,7 @@ def compare_inspections(earlier: Path, later: Path, out: Path) -> None:
             for side, title in enumerate(("earlier", "later"))
         }
         write_text(home / "changes.csv", spreadsheet(COLUMNS, (map(row.get, COLUMNS) for row in rows)))
-        names = {"earlier": earlier.resolve().name, "later": later.resolve().name}
+        names = {"earlier": _title(sides[0]), "later": _title(sides[1])}
         page = render(
             "changes.html.jinja", rows=rows, counts={one: tally[one] for one in CHANGES}, unpaired=unpaired, **names
         )
@@ -58,6 +58,11 @@ def compare_inspections(earlier: Path, later: Path, out: Path) -> None:
         ledger.commit([REPORT])
     print(f"{len(photos[1]) - len(unpaired['later'])} of {len(photos[1])} later photos match an earlier one.")
     print(f"{', '.join(f'{tally[change]} {change}' for change in CHANGES)}. Open {out / 'changes.html'}")
+
+
+def _title(side: Reviewed) -> str:
+    folder, date = "/".join(side.results.root.resolve().parts[-2:]), side.document()["about"].get("date")
+    return f"{folder} ({date})" if date else folder
 
 
 def _judge(

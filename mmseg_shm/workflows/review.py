@@ -1,5 +1,6 @@
 """Serves a result folder's report for review until it is stopped."""
 
+import logging
 import secrets
 import signal
 import webbrowser
@@ -18,6 +19,7 @@ from mmseg_shm.inspection.review.session import Session
 def serve_review(folder: Path, port: int, open_browser: bool) -> None:
     StoredResults(folder)  # Before the lock leaves a trace in a folder that is no inspection's.
     ledger, token = Ledger(folder), secrets.token_urlsafe(24)
+    logging.getLogger("waitress.queue").disabled = True  # It remarks on every page with many pictures.
     with ledger.opened():
         session = Session(Reviewed(StoredResults(folder)), ledger)
         try:

@@ -13,8 +13,10 @@ Commit 582076d made ``0.1.0.tar.xz`` on Python 3.11 and torch 2.13, from six dra
 """
 
 import json
+import re
 import tarfile
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 import numpy as np
 import pytest
@@ -116,3 +118,22 @@ def test_a_result_folder_is_run_into_again_unless_it_was_corrected(run_cli, cli_
     Path("results/labelme/0.json").write_bytes(written)
     run_cli(*command)
     assert {defect["mm_per_px"] for defect in defects("results").values()} == {1}
+
+
+def test_a_result_folder_opens_in_review_and_compare(run_cli, start_program):
+    run_cli("inspect", "two", "--model", "model.onnx", "--out", "now")
+    run_cli("compare", "results", "now", "--out", "changes")
+    assert set(re.findall(r"new|grown|unchanged|gone", Path("changes/changes.csv").read_text("utf-8"))) == {"unchanged"}
+
+    stored, server = (
+        Path("results/inspection.json").read_bytes(),
+        start_program("mmseg-shm", "review", Path("results").resolve()),
+    )
+    address = re.search(r"(http://[^/]+)\S+", server.stdout.readline())
+    (photo, _), defect = next(iter(defects("results").items()))
+    decision = json.dumps(dict(photo=photo, id=str(defect["id"]), fields=dict(note="seen again"))).encode()
+    urlopen(Request(f"{address[0]}decision", decision, {"Content-Type": "application/json", "Origin": address[1]}))
+    server.terminate()
+    assert server.wait() == 0
+    assert all("seen again" in Path("results", name).read_text("utf-8") for name in ("defects.csv", "report.html"))
+    assert Path("results/inspection.json").read_bytes() == stored

@@ -78,7 +78,9 @@ def retaken(shot: Shot, rng: np.random.Generator) -> Shot:
 def write_pairs(photos: Path, masks: Path, folder: Path, count: int, seed: int) -> dict[str, str]:
     """Returns the change of each pair's longest crack. The later photos have other names."""
     rng, changes = np.random.default_rng(seed), dict[str, str]()
-    for path in rng.permutation(np.array(find_images(photos))):
+    # DeepCrack's x-1.jpg and x-2.jpg are overlapping crops of one photo.
+    sources = {path.stem.partition("-")[0]: path for path in find_images(photos)}
+    for path in rng.permutation(np.array(list(sources.values()))):
         mask = read_photo(masks / f"{path.stem}.png")[..., 0] == 255
         pieces = cv2.connectedComponents(cv2.dilate(mask.view(np.uint8), np.ones((9, 9), np.uint8)))[1].astype(int)
         lengths = np.bincount(pieces[thinned(mask)], minlength=1)

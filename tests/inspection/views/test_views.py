@@ -1,6 +1,7 @@
 """One wall in several photos, in an orthophoto, and a year later."""
 
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,7 +9,10 @@ import pytest
 import rasterio
 from selenium.webdriver.common.by import By
 
-from mmseg_shm.inspection import photos
+from mmseg_shm.configs import READY_MODEL
+from mmseg_shm.inference.opening import open_model
+from mmseg_shm.inference.segmenter import Segmenter
+from mmseg_shm.inspection import models, photos
 
 TOTAL = "all registered photos, each defect once"
 CRACKS = {
@@ -93,6 +97,9 @@ def test_an_orthophoto_is_read_in_windows_and_placed_on_earth(wall, run_cli, row
     with rasterio.open(tmp_path / "deck.tif", "w", width=900, height=700, count=3, dtype="uint8", **place) as file:
         file.write(photo.transpose(2, 0, 1))
     monkeypatch.setattr(photos, "WINDOW", 576)
+    card = replace(open_model(READY_MODEL).card, operating_point=None)
+    dark_is_crack = Segmenter(card, lambda pixels: np.float32([pixels[..., 0], np.full(pixels.shape[:2], 90)]))
+    monkeypatch.setattr(models, "open_model", lambda *_: dark_is_crack)
     run_cli("inspect", tmp_path / "deck.tif", "--out", tmp_path / "out")
 
     found = rows(tmp_path / "out")
