@@ -16,7 +16,7 @@ _PACKAGE = Path(__file__).parent
 SHIPPED = _PACKAGE / ".mim/configs" if (_PACKAGE / ".mim/configs").is_dir() else _PACKAGE.parent / "configs"
 # The crack model in the package, and its name on the command line.
 READY, READY_MODEL = "ready", _PACKAGE / "ready.onnx"
-READY_CONFIG = "light_r18_1xb10_open-cracks-224x224"
+READY_CONFIG = "light_r18_1xb24_open-cracks-320x320"
 # What a run reads from its config, besides the Runner's arguments.
 OTHER_SETTINGS = (
     *("runner_type", "model_wrapper_cfg", "find_unused_parameters", "sync_bn", "compile", "activation_checkpointing"),

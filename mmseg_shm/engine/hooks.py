@@ -16,7 +16,7 @@ from mmseg_shm.datasets.census import absent_classes
 from mmseg_shm.datasets.copy_paste_dataset import CopyPasteDataset
 from mmseg_shm.datasets.samples import predictions, sample_name, truths
 from mmseg_shm.errors import InputError, check_choice
-from mmseg_shm.imaging.pictures import comparison
+from mmseg_shm.imaging.pictures import comparison, edge_comparison
 from mmseg_shm.io.images import output_names, read_photo, write_picture
 from mmseg_shm.layers import DEPTH, layer_fields, layers_of, tasks_of
 
@@ -131,10 +131,13 @@ class DistinctNamesHook(Hook):
 
 @HOOKS.register_module()
 class ComparisonPictureHook(Hook):
-    """Serves ``--show-dir`` and ``--show``: photo, prediction and truth side by side, for every test photo."""
+    """Serves ``--show-dir`` and ``--show``: photo, prediction and truth side by side, for every test photo.
 
-    def __init__(self, draw: bool = False, show: bool = False, wait_time: float = 0.0) -> None:
-        self.draw, self.show, self.wait_time = draw, show, wait_time
+    With ``edges``, the picture is of the predicted and the true edges, enlarged.
+    """
+
+    def __init__(self, draw: bool = False, show: bool = False, wait_time: float = 0.0, edges: bool = False) -> None:
+        self.draw, self.show, self.wait_time, self.edges = draw, show, wait_time, edges
 
     def after_test_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Sequence[SegDataSample] = ()
@@ -146,7 +149,11 @@ class ComparisonPictureHook(Hook):
         for sample in outputs:
             columns = {"prediction": predictions(sample, metainfo), "truth": truths(sample, metainfo)}
             columns = {title: maps for title, maps in columns.items() if maps}
-            picture = comparison(read_photo(Path(sample.img_path)), layers_of(metainfo), columns)
+            photo, layers = read_photo(Path(sample.img_path)), layers_of(metainfo)
+            if self.edges and layers and "truth" in columns:
+                picture = edge_comparison(photo, layers, *columns.values())
+            else:
+                picture = comparison(photo, layers, columns)
             name = sample_name(sample)
             write_picture(folder / f"{name}.jpg", picture)
             if self.show:

@@ -9,12 +9,14 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from mmseg_shm.io.maps import UNLABELLED_COLOUR, Maps, colour_table
-from mmseg_shm.layers import CLEAR, DEPTH, NO_DEPTH, Colour, Layer
+from mmseg_shm.layers import CLEAR, DEPTH, NO_DEPTH, UNLABELLED, Colour, Layer
 
 OPACITY = 0.55
 GAP = 4
 PAPER = (255, 255, 255)
 INK = (30, 30, 30)
+CLOSE_UP = 4
+EDGE_COLOURS = {"true edge": (0, 255, 0), "predicted edge": (255, 0, 255)}
 
 Caption = tuple[str, Colour | None]
 
@@ -88,6 +90,25 @@ def task_picture(photo: np.ndarray, layers: Sequence[Layer], task: str, values: 
         return with_colour_bar(depth_picture(values, span), span)
     layer = next(layer for layer in layers if layer.name == task)
     return with_legend(overlay(photo, values, layer), layer)
+
+
+def edges_close_up(photo: np.ndarray, predicted: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """Both maps' edges on the part of the photo where they differ most, enlarged to the photo's size."""
+    size, part = photo.shape[1::-1], [max(1, length // CLOSE_UP) for length in photo.shape[1::-1]]
+    errors = ((predicted != true) & (true != UNLABELLED)).astype(np.float32)
+    centre = cv2.minMaxLoc(cv2.blur(cv2.blur(errors, part), part))[3]
+    left, top = np.clip(np.subtract(centre, np.floor_divide(part, 2)), 0, np.subtract(size, part))
+    window = slice(top, top + part[1]), slice(left, left + part[0])
+    picture = cv2.resize(photo[window], size, interpolation=cv2.INTER_LINEAR)
+    for classes, colour in zip((true, predicted), EDGE_COLOURS.values(), strict=True):
+        enlarged = cv2.resize(classes[window].astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+        picture[cv2.morphologyEx(enlarged, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 0] = colour[::-1]
+    return picture
+
+
+def edge_comparison(photo: np.ndarray, layers: Sequence[Layer], predicted: Maps, true: Maps) -> np.ndarray:
+    panels = [with_title(edges_close_up(photo, predicted[one.name], true[one.name]), one.name) for one in layers]
+    return with_legend(side_by_side(panels), Layer("edges", list(EDGE_COLOURS), list(EDGE_COLOURS.values())))
 
 
 def comparison(photo: np.ndarray, layers: Sequence[Layer], columns: Mapping[str, Maps]) -> np.ndarray:

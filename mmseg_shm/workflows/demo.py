@@ -6,26 +6,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from mmengine.hooks import Hook
-from mmengine.runner import Runner
-from tqdm import tqdm
 
 from mmseg_shm.configs import load_config
 from mmseg_shm.engine.runner import build_runner
 from mmseg_shm.engine.work_folder import newest_checkpoint
 from mmseg_shm.errors import InputError
-from mmseg_shm.evaluation.tables import layer_table
 from mmseg_shm.imaging.pictures import overlay, side_by_side, with_legend
 from mmseg_shm.inspection.gauge import Gauge
 from mmseg_shm.inspection.models import Models
 from mmseg_shm.inspection.rules import load_rules
 from mmseg_shm.io.images import read_photo, write_picture
-from mmseg_shm.io.progress import progress_bar
 from mmseg_shm.synthetic.drone_flight import write_flight
 from mmseg_shm.synthetic.tokaido import write_tokaido
 from mmseg_shm.workflows.inspect import Inputs, inspect_photos
 
 CONFIG, STEPS = "maskformer_tiny_tokaido-both", 1800
+RARE_PHOTOS_MORE_OFTEN = {"train_dataloader.dataset.copy_paste": dict(unpasted=1.0, share=0.3)}
 FRAMES, WIDTH = 8, 384
 FLIGHT_FRAMES, FLIGHT_WIDTH, SHOWN_PHOTOS = 8, 576, 4
 # Marks a folder as the demo's, whose parts the next run may replace.
@@ -35,48 +31,23 @@ PARTS = ("data", "training", "flight", "inspection")
 
 def run_demo(out: Path, scenes: int, options: Mapping[str, Any]) -> None:
     data, training, flight, inspection = _fresh_parts(out)
-    print(f"1/4 Rendering {scenes} viaducts into {data}", flush=True)
+    print(f"1/3 Rendering {scenes} viaducts into {data}", flush=True)
     write_tokaido(data, scenes=scenes, frames=FRAMES, test_scenes=0, textures=scenes // 3, width=WIDTH)
 
-    settings = {"work_dir": str(training), "log_level": "ERROR", "train_cfg.max_iters": STEPS, **options}
-    print(f"2/4 Training a small MaskFormer for components and damage, with copy-paste, into {training}", flush=True)
-    runner = build_runner(load_config(CONFIG, settings, data))
-    runner.register_hook(report := _Report())
+    settings = {"work_dir": str(training), "train_cfg.max_iters": STEPS, **RARE_PHOTOS_MORE_OFTEN, **options}
+    print(f"2/3 Training a small MaskFormer for components and damage, into {training}", flush=True)
+    runner = build_runner(load_config(CONFIG, {"default_hooks.logger.interval": STEPS // 10, **settings}, data))
     runner.train()
     checkpoint = newest_checkpoint(training)
     assert checkpoint is not None
     gauge = Gauge(load_rules())
     model = Models.open([checkpoint], gauge.rules.choices, device=None)
 
-    print(f"3/4 Scores on {len(runner.val_dataloader.dataset)} photos of rendered viaducts that it did not train on")
-    for layer, prefix in zip(model.layers, ("", "damage."), strict=True):
-        scores = {key.removeprefix(prefix): value for key, value in report.scores.items() if key.startswith(prefix)}
-        print(layer_table(scores, layer))
-
-    print(f"4/4 Inspecting a flight around another viaduct, with depth maps, in {flight}", flush=True)
+    print(f"3/3 Inspecting a flight around another viaduct, with depth maps, in {flight}", flush=True)
     write_flight(flight, scene=scenes, frames=FLIGHT_FRAMES, width=FLIGHT_WIDTH)
     inspect_photos(Inputs(flight / "photos", [checkpoint], depth=flight / "depth"), gauge, inspection)
     write_picture(out / "demo.jpg", _overview(runner.val_dataloader.dataset, model))
     print(f"The model is {checkpoint}, and {out / 'demo.jpg'} shows its components.")
-
-
-class _Report(Hook):
-    """A progress bar in place of mmengine's log, and the last validation scores."""
-
-    bar: tqdm
-    scores: dict[str, float]
-
-    def before_train(self, runner: Runner) -> None:
-        self.bar = progress_bar(None, "Training", runner.max_iters)
-
-    def after_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
-        self.bar.update()
-
-    def after_val_epoch(self, runner: Runner, metrics: dict[str, float]) -> None:
-        self.scores = metrics
-
-    def after_train(self, runner: Runner) -> None:
-        self.bar.close()
 
 
 def _fresh_parts(out: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 """What only a GPU shows, and a GPU that cannot be used."""
 
 import signal
+import sys
 import warnings
 from pathlib import Path
 
@@ -83,3 +84,17 @@ def test_a_rank_under_nccl_validates_and_saves_on_sigterm(quick_config, start_pr
     run.send_signal(signal.SIGTERM)
     said = run.communicate()[0]
     assert f"Terminated. Saved {newest_checkpoint(tmp_path).name}" in said
+
+
+def test_every_kind_of_model_runs_on_a_simulated_second_device(quick_config, run_program, tokaido_root):
+    brief = {"train_cfg.max_iters": 1, "val_dataloader.dataset.indices": 2, "optim_wrapper.optimizer.fused": False}
+    brief |= {"train_dataloader.dataset.pipeline.0.crop_size": (64, 96), "train_dataloader.dataset.copy_paste.share": 1}
+    tiles = {"model.test_cfg": dict(mode="slide", crop_size=(64, 96), stride=(48, 80))}
+    shallow = {"model.backbone.depths": [2, 1, 1, 1], "model.decode_head.num_decoder_layers": 1}
+    head = dict(_delete_=True, type="LightHead", in_channels=[16, 32, 64], num_classes=8, thin_classes=[6])
+    light = {"model.decode_head": head, "model.backbone.out_indices": (0, 1, 2)}
+    kinds = {SWIN: shallow | REFINED | tiles, TINY: {}, MTI_NET: {}, "maskformer_tiny_tokaido-component": light}
+    configs = [quick_config(name, **brief, **options) for name, options in kinds.items()]
+    photo = next(tokaido_root.glob("img_syn_raw/test/*.png"))
+    said = run_program(sys.executable, Path(__file__).with_name("second_device.py"), photo, *configs)
+    assert said.count("Done with") == len(kinds)

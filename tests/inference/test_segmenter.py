@@ -7,10 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mmseg_shm.configs import READY_MODEL
 from mmseg_shm.datasets.tokaido_format import LAYERS
 from mmseg_shm.errors import InputError
 from mmseg_shm.inference.card import View
 from mmseg_shm.inference.deriving import TILE, card_for
+from mmseg_shm.inference.opening import open_model
 from mmseg_shm.inference.segmenter import Segmenter
 from mmseg_shm.inspection.models import Models
 from mmseg_shm.kinds import KindChoices
@@ -89,3 +91,13 @@ def test_two_models_get_a_layer_each_unless_they_do_the_same():
     assert list(maps) == ["component", "damage"]
     with pytest.raises(InputError, match="Two models predict background, cracks"):
         Models([models[1]] * 2, KindChoices())
+
+
+def test_the_operating_point_keeps_the_faint_end_of_a_clear_crack_and_drops_a_faint_line():
+    margins = np.full((20, 60), -5, np.float32)
+    margins[3, :30], margins[3, 30:50], margins[3, 50:] = 4, 2, 1  # 98%, 88% and 73% sure.
+    margins[10], margins[15, :29] = 2, 4
+    segmenter = Segmenter(open_model(READY_MODEL).card, lambda photo: np.stack([0 * margins, margins]))
+    for keep_scores in (False, True):
+        found = segmenter(np.zeros((20, 60, 3), np.uint8), keep_scores=keep_scores).maps["label"]
+        assert np.argwhere(found).tolist() == [[3, column] for column in range(50)]

@@ -3,6 +3,7 @@
 import json
 import shutil
 import struct
+import sys
 import zlib
 
 import numpy as np
@@ -12,6 +13,9 @@ from PIL import Image
 
 from mmseg_shm import Inspector
 from mmseg_shm.errors import InputError
+from mmseg_shm.evaluation.thin import centre_line_counts, centre_line_f1
+from mmseg_shm.io.images import write_picture
+from mmseg_shm.synthetic.drawn_cracks import random_crack
 
 JOINT = "mti-net_hr18s_8xb2-160k_tokaido-all-540x960"
 
@@ -121,3 +125,16 @@ def test_the_inspector_takes_arrays_and_refuses_a_scale_that_it_cannot_have(trai
         Inspector(trained().checkpoint)(photo / 255)
     with pytest.raises(InputError, match="does not say its focal length"):
         Inspector(trained().checkpoint, distance_m=3)(photo)
+
+
+def test_the_ready_model_finds_a_drawn_crack_and_needs_no_torch(run_program, rows, tmp_path):
+    rng = np.random.default_rng(3)
+    crack, grain = random_crack(rng, (400, 500)), rng.normal(160, 4, (400, 500))
+    write_picture(tmp_path / "photos/a.jpg", (grain * crack.light).clip(0, 255).astype(np.uint8))
+    write_picture(tmp_path / "photos/sound.jpg", grain.astype(np.uint8))
+    script = "import sys; from mmseg_shm.cli.app import main; main(sys.argv[1:]); assert 'torch' not in sys.modules"
+    run_program(sys.executable, "-c", script, "inspect", tmp_path / "photos", "--out", tmp_path / "out")
+    assert {row["photo"] for row in rows(tmp_path / "out")} == {"a.jpg"}
+    found = np.asarray(Image.open(tmp_path / "out/masks/a.png")) == 1
+    assert centre_line_f1(np.array(centre_line_counts(crack.mask, found, 4))) > 0.85
+    assert "finds cracks only" in (tmp_path / "out/report.html").read_text()

@@ -4,26 +4,36 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from mmseg_shm import Inspector
 from mmseg_shm.evaluation.tables import table
 from mmseg_shm.evaluation.thin import centre_line_counts, centre_line_f1
 from mmseg_shm.imaging.resizing import resize_photo, scaled_size
+from mmseg_shm.imaging.skeleton import thinned
 from mmseg_shm.io.images import find_images, read_photo
 
 TOLERANCE = 4
 HELD_OUT_FACADES = slice(None, None, 5)
 
 
-def line_score(find: Callable[[np.ndarray], np.ndarray], folder: Path, split: str, every: int) -> str:
-    counts = np.zeros(4)
+def line_scores(find: Callable[[np.ndarray], np.ndarray], folder: Path, split: str, every: int) -> list[str]:
+    """With each centre line held to the other mask, and then to the other centre line, as ``test`` does."""
+    counts = np.zeros((2, 4))
     for path in find_images(folder / f"{split}_img")[::every]:
-        truth = read_photo(folder / f"{split}_lab" / f"{path.stem}.png")[..., 0] == 255
-        counts += centre_line_counts(truth, find(read_photo(path)), TOLERANCE)
-    found, missed, false, right = counts
-    recall, precision = found / (found + missed), right / (right + false)
-    return f"{100 * centre_line_f1(counts):.1f} (recall {recall:.1%}, precision {precision:.1%})"
+        truth, found = read_photo(folder / f"{split}_lab" / f"{path.stem}.png")[..., 0] == 255, find(read_photo(path))
+        recalled, right = _distances(found)[thinned(truth)] <= TOLERANCE, _distances(truth)[thinned(found)] <= TOLERANCE
+        counts[0] += recalled.sum(), (~recalled).sum(), (~right).sum(), right.sum()
+        counts[1] += centre_line_counts(truth, found, TOLERANCE)
+    return [
+        f"{100 * centre_line_f1(own):.1f} (recall {own[0] / own[:2].sum():.1%}, precision {own[3] / own[2:].sum():.1%})"
+        for own in counts
+    ]
+
+
+def _distances(mask: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
 
 
 def length_ratios(inspector: Inspector, paths: list[Path]) -> str:
@@ -52,11 +62,10 @@ def main() -> None:
         return next(iter(inspector.models.segment(None, photo, None).maps.values())) == 1
 
     facades = find_images(args.root / "sound_surfaces/facades")[HELD_OUT_FACADES]
-    rows = [
-        ["DeepCrack, centre-line F1", line_score(find, args.root / "deepcrack", args.split, args.every)],
-        ["UAV75, centre-line F1", line_score(find, args.root / "uav75", args.split, 1)],
-        ["pixels marked on sound facades", f"{np.mean([find(read_photo(path)).mean() for path in facades]):.3%}"],
-    ]
+    rows = [["pixels marked on sound facades", f"{np.mean([find(read_photo(path)).mean() for path in facades]):.3%}"]]
+    for name, every in (("deepcrack", args.every), ("uav75", 1)):
+        to_mask, to_line = line_scores(find, args.root / name, args.split, every)
+        rows += [[f"{name}: F1 of centre lines near the mask", to_mask], [f"{name}: near the centre line", to_line]]
     for name in ("deepcrack", "uav75") if args.zoom else ():
         paths = find_images(args.root / name / f"{args.split}_img")
         rows.append(

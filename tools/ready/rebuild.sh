@@ -6,5 +6,5 @@ python=${PYTHON:-python}
 mkdir -p "$2"
 export OPEN_CRACKS_ROOT=$(realpath "$1") OPEN_CRACKS_MASKS=$(realpath "$2")/masks
 "$python" "$(dirname "$0")/make_masks.py" "$OPEN_CRACKS_ROOT" "$OPEN_CRACKS_MASKS"
-"$python" -m mmseg_shm train light_r18_1xb10_open-cracks-224x224 --work-dir "$2" --resume
-"$python" -m mmseg_shm export "$2/iter_7000.pth" --half --out "$2/ready.onnx"
+"$python" -m mmseg_shm train light_r18_1xb24_open-cracks-320x320 --work-dir "$2" --resume
+"$python" -m mmseg_shm export "$2/iter_12000.pth" --half --out "$2/ready.onnx"

@@ -1,6 +1,6 @@
 # The ready model: cracks from four open sets, with drawn cracks and look-alikes. tools/ready/rebuild.sh trains it.
 _base_ = "../_base_/default_runtime.py"
-steps, side = 7000, 224
+steps, side = 12_000, 320
 
 model = dict(
     type="MultiTaskSegmentor",
@@ -55,8 +55,8 @@ for folder, times, zoom, trim, look_alikes, drawn in [
     one = dict(data, images=folder, labels=masks + "/" + folder, pipeline=pipeline)
     datasets.append(dict(type="RepeatDataset", times=times, dataset=one))
 train_dataloader = dict(
-    batch_size=10,
-    num_workers=0,
+    batch_size=24,
+    num_workers=15,
     sampler=dict(type="InfiniteSampler"),
     dataset=dict(type="ConcatDataset", datasets=datasets),
 )
