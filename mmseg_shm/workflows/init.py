@@ -23,7 +23,7 @@ from mmseg_shm.workflows.own_data import Source, Survey, print_survey
 
 LONGEST_SIDE_WITH_DEPTH = 448
 CROP_STEP = 224  # Swin's windows of 7 tokens at a stride of 32.
-FINE_TUNING_STEPS, FINE_TUNING_RATE = 0.2, 0.5  # Of those of a first training.
+FINE_TUNING_STEPS, FINE_TUNING_RATE = 0.4, 0.5  # Of those of a first training.
 
 
 class Sizing(NamedTuple):

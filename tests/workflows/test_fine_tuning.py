@@ -34,7 +34,7 @@ def test_from_the_ready_model(fine_tuned, run_cli, capsys, tmp_path):
     assert "New to it: spall" in capsys.readouterr().out
     photo = np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8)
     np.testing.assert_allclose(TorchNetwork(model)(photo)[[0, 2]], open_model(READY_MODEL).network(photo), atol=1e-3)
-    assert (config.model.decode_head.thin_classes, config.train_cfg.max_iters < 1000) == ([2], True)
+    assert (config.model.decode_head.thin_classes, config.train_cfg.max_iters < 2000) == ([2], True)
     run_cli("train", tmp_path / "own.py", "--work-dir", tmp_path / "run", "--cfg-options", "train_cfg.max_iters=1")
     assert open_model(tmp_path / "run/iter_1.pth").card.operating_point is None
 

@@ -23,7 +23,7 @@ NEW, GROWN, UNCHANGED, GONE, NOT_SEEN = CHANGES = ("new", "grown", "unchanged", 
 LEAST_IN_VIEW = 0.5
 VIEW_MARGIN = 6  # Pixels. Nearer a photo's edge, a profile has no surface on one side.
 ABSENT_BELOW = 0.4  # A line's darkness in one photo, over that in the other.
-WIDTH_DOUBT = 0.22  # Of that ratio, from light and focus.
+WIDTH_DOUBT = 0.12  # Of that ratio, from light and focus.
 LEAST_GROWTH, LEAST_GROWTH_PX = 0.1, 12  # Of a crack's length.
 AROUND = 15  # Points of a centre line that are judged together.
 
@@ -110,7 +110,7 @@ def _darkness_ratios(grey: np.ndarray, other: np.ndarray, defect: Record, points
 
 def _of_a_crack(defect: Record, points: np.ndarray, share: float, ratios: np.ndarray, match: Record | None) -> Change:
     is_added, is_common = ratios < ABSENT_BELOW, ratios >= ABSENT_BELOW
-    if is_added.sum() > 2 * is_common.sum() and not match:
+    if is_added.sum() > is_common.sum() and not match:
         return Change(NEW, share, None, defect["length_mm"], defect["width_mm"])
     length = defect["length_px"] * share
     added, widened = length * float(is_added.mean()), 0.0
@@ -118,7 +118,8 @@ def _of_a_crack(defect: Record, points: np.ndarray, share: float, ratios: np.nda
         widened = 1 - float(np.median(ratios[is_common]))
     is_longer = added > max(LEAST_GROWTH * (length - added), LEAST_GROWTH_PX, defect["length_px_error"])
     # The fewer points, the less their median says.
-    is_wider = widened > WIDTH_DOUBT + 0.25 / math.sqrt(max(1, int(is_common.sum())))
+    doubt = WIDTH_DOUBT + 0.5 / math.sqrt(max(1, int(is_common.sum())))
+    is_wider = widened > max(doubt, defect["width_px_error"] / defect["width_px"] if defect["width_px"] else 0)
     mm_per_px, width = defect["mm_per_px"], defect["width_mm"] or defect["width_above_mm"]
     sizes = mm_per_px and rounded(added * mm_per_px), width and rounded(widened * width)
     return Change(GROWN if is_longer or is_wider else UNCHANGED, share, match, *sizes)
