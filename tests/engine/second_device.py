@@ -12,9 +12,9 @@ from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_a
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
-_setup_privateuseone_for_python_backend(rename="second")
-DEVICE = torch.device("second", 0)
-torch.second.get_amp_supported_dtype = lambda: [torch.float16, torch.bfloat16]
+_setup_privateuseone_for_python_backend(rename="remote")
+DEVICE = torch.device("remote", 0)
+torch.remote.get_amp_supported_dtype = lambda: [torch.float16, torch.bfloat16]
 aten = torch.ops.aten
 # As on a GPU, these take tensors from both sides.
 CROSSING = (aten.copy_, aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_)
@@ -31,6 +31,9 @@ class Remote(torch.Tensor):
 
     def data_ptr(self):
         return self.on_host.data_ptr()
+
+    def __repr__(self):
+        return f"Remote({self.shape})"
 
     def tolist(self):
         return self.on_host.tolist()
