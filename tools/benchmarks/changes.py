@@ -42,9 +42,9 @@ def widened(shot: Shot, crack: np.ndarray) -> Shot:
     here = np.indices(line.shape).transpose(1, 2, 0)
     foot, half = np.argwhere(line)[nearest.astype(int) - 1], crack.sum() / line.sum() / 2 + 1
     wanted = np.interp(distance, [0, 1.5 * half, 4 * half, 1e4], [0, half, 4 * half, 1e4])
-    y, x = (
-        (foot + (here - foot) * (wanted / np.maximum(distance, 1e-6))[..., None]).astype(np.float32).transpose(2, 0, 1)
-    )
+    shrunk: np.ndarray = wanted / np.maximum(distance, 1e-6)
+    source = foot + (here - foot) * shrunk[..., None]
+    y, x = source.astype(np.float32).transpose(2, 0, 1)
     return cv2.remap(shot[0], x, y, cv2.INTER_LINEAR), cv2.remap(shot[1].view(np.uint8), x, y, cv2.INTER_NEAREST) > 0
 
 
