@@ -5,13 +5,19 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed-$(VERSION)
 IS_RIGHT_PYTHON := -c 'import sys; sys.exit("%d.%d" % sys.version_info[:2] != "$(VERSION)")' 2> /dev/null
 
-.PHONY: demo test test-gpu lint install benchmark
+# Huge pages save torch a quarter of its time.
+PYTEST := THP_MEM_ALLOC_ENABLE=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+
+.PHONY: demo test test-all test-gpu lint install benchmark
 
 demo: $(INSTALLED)
 	$(BIN)/mmseg-shm demo
 
 test: lint
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(PYTEST) -m "not slow"
+
+test-all: lint
+	$(PYTEST)
 
 test-gpu: $(INSTALLED)
 	$(BIN)/python -c 'import torch; torch.cuda.init()'

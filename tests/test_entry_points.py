@@ -20,8 +20,13 @@ MTI_NET = "mti-net_hr18s_1xb22-200e_quakecity-544x960"
 ALL_TASKS = "mti-net_hr18s_8xb2-160k_tokaido-all-540x960"
 
 
-def last_scores(log):
-    line = re.findall(r"\((?:val|test)\).* mIoU: .*", log)[-1]
+def full_log(said):
+    folder = Path(re.search(r"(?:log is|scores are) in (.*)", said)[1])
+    return (folder / f"{folder.name}.log").read_text()
+
+
+def last_scores(said):
+    line = re.findall(r"\((?:val|test)\).* mIoU: .*", full_log(said))[-1]
     return {key: value for key, value in re.findall(r"(\S+): (\S+)", line) if "time" not in key}
 
 
@@ -29,7 +34,10 @@ def saved_step(path):
     return CheckpointLoader.load_checkpoint(str(path))["meta"]["iter"]
 
 
-@pytest.mark.parametrize(("name", "checkpoint", "photos"), [(TINY, "iter_4.pth", None), (MTI_NET, "epoch_1.pth", 4)])
+@pytest.mark.parametrize(
+    ("name", "checkpoint", "photos"),
+    [(TINY, "iter_4.pth", None), pytest.param(MTI_NET, "epoch_1.pth", 4, marks=pytest.mark.slow)],
+)
 def test_mim_train_then_mim_test(quick_config, run_program, tmp_path, name, checkpoint, photos):
     config, out, shown = quick_config(name), tmp_path / "out", tmp_path / "shown"
     training = run_program("mim", "train", "mmseg", config, "--work-dir", tmp_path)
@@ -43,6 +51,7 @@ def test_mim_train_then_mim_test(quick_config, run_program, tmp_path, name, chec
     assert len(list(out.rglob("*.tif"))) == (photos or 0)
 
 
+@pytest.mark.slow
 def test_mim_benchmark(trained, quick_config, run_program, tmp_path):
     config = quick_config(TINY, **{"test_dataloader.dataset.indices": [0, 1] * 100})
     run_program("mim", "run", "mmseg", "benchmark", config, trained().checkpoint, "--work-dir", tmp_path)
@@ -50,6 +59,7 @@ def test_mim_benchmark(trained, quick_config, run_program, tmp_path):
     assert json.loads(result.read_text())["average_fps"] > 0
 
 
+@pytest.mark.slow
 def test_mim_gridsearch(quick_config, run_program, tmp_path):
     config = quick_config(MTI_NET, **{"train_dataloader.dataset.indices": 4})
     search = "--train_dataloader.batch_size 2 4 --optim_wrapper.optimizer.weight_decay 2e-4"
@@ -64,16 +74,19 @@ def test_tools_resume_with_workers_and_test_with_tta(trained, run_program, tmp_p
     (tmp_path / "iter_2.pth").write_bytes((run.work_dir / "iter_2.pth").read_bytes())
     options = ("--work-dir", tmp_path, "--cfg-options", "train_dataloader.num_workers=1")
     log = run_program(sys.executable, TOOLS / "train.py", run.config, "--resume", *options)
-    assert re.findall(r"Iter\(train\) \[(\d)/4", log) == ["3", "4"]
+    assert re.findall(r"Iter\(train\) \[(\d)/4", full_log(log)) == ["3", "4"]
     augmented = run_program(sys.executable, TOOLS / "test.py", run.config, tmp_path / "iter_4.pth", "--tta", *options)
     assert last_scores(augmented).keys() == last_scores(log).keys()
     assert last_scores(augmented) != last_scores(log)
 
 
-@pytest.mark.parametrize(("name", "checkpoint", "steps"), [(TINY, "iter_4.pth", 4), (MTI_NET, "epoch_1.pth", 2)])
+@pytest.mark.parametrize(
+    ("name", "checkpoint", "steps"),
+    [(TINY, "iter_4.pth", 4), pytest.param(MTI_NET, "epoch_1.pth", 2, marks=pytest.mark.slow)],
+)
 def test_dist_train_with_two_ranks(quick_config, run_program, tmp_path, name, checkpoint, steps):
     log = run_program(TOOLS / "dist_train.sh", quick_config(name), 2, "--work-dir", tmp_path, CUDA_VISIBLE_DEVICES="")
-    assert "GPU number: 2" in log
+    assert "with 2 ranks" in log
     assert saved_step(tmp_path / checkpoint) == steps
     assert 0 <= float(last_scores(log)["mIoU"]) <= 100
 

@@ -70,6 +70,7 @@ def test_a_resumed_run_replaces_the_steps_that_it_repeats(tmp_path):
     assert read_history(tmp_path)["loss"] == {1: 9, 2: 8, 3: 5}
 
 
+@pytest.mark.slow
 def test_complexity_compares_one_config_with_the_sum_of_others(run_cli, capsys):
     names = [f"maskformer_tiny_tokaido-{task}" for task in ("both", "component")]
     run_cli("complexity", *names, "--size", 64, 96, "--repeats", 1, "--against-sum")

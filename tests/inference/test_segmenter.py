@@ -87,7 +87,7 @@ def test_one_channel_is_cut_where_its_sigmoid_reaches_the_threshold(threshold):
 
 def test_two_models_get_a_layer_each_unless_they_do_the_same():
     models = [DarkIsClassOne(layer("Column", "steel girder")).segmenter, DarkIsClassOne(layer("cracks")).segmenter]
-    maps = Models(models, KindChoices()).maps(None, np.zeros((8, 8, 3), np.uint8), None)
+    maps = Models(models, KindChoices()).segment(None, np.zeros((8, 8, 3), np.uint8), None).maps
     assert list(maps) == ["component", "damage"]
     with pytest.raises(InputError, match="Two models predict background, cracks"):
         Models([models[1]] * 2, KindChoices())

@@ -162,7 +162,15 @@ def test_a_class_that_a_source_does_not_label_is_unlabelled_there(save, counts, 
     assert counts(None, "tunnel", "--labels", "bridge", "--class", "crack=255") == (6, {"crack": 2592, "spall": 2304})
     tunnel, bridge = (DATASETS.build(one)[0] for one in load_config("own.py").train_dataloader.dataset.dataset.datasets)
     assert [np.unique(one["gt_seg_map_spall"]).tolist() for one in (tunnel, bridge)] == [[255], [0, 1]]
-    run_cli("train", "own.py", "--cfg-options", "model.pretrained=None", "train_cfg.max_iters=1")
+    brief = [
+        "model.pretrained=None",
+        "model.backbone.depths=1,1,1,1",
+        "train_cfg.max_iters=1",
+        "default_hooks.checkpoint=None",
+    ]
+    run_cli(
+        "train", "own.py", "--cfg-options", *brief, "train_dataloader.num_workers=0", "val_dataloader.num_workers=0"
+    )
 
 
 def test_an_inspections_masks_are_labels(save, counts, run_cli):

@@ -179,7 +179,13 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.glob("*/**/*.*")}
 
 
-@pytest.mark.parametrize("name", ["maskformer_tiny_tokaido-component", "mti-net_hr18s_8xb2-160k_tokaido-all-540x960"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "maskformer_tiny_tokaido-component",
+        pytest.param("mti-net_hr18s_8xb2-160k_tokaido-all-540x960", marks=pytest.mark.slow),
+    ],
+)
 def test_offline_images_resume_and_train(quick_config, run_cli, cli_error, tmp_path, name):
     config, whole, resumed = quick_config(name, **{"train_cfg.max_iters": 2}), tmp_path / "whole", tmp_path / "resumed"
     run_cli("copy-paste", config, "--out", whole, "--count", 8)
