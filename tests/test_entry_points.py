@@ -21,7 +21,10 @@ ALL_TASKS = "mti-net_hr18s_8xb2-160k_tokaido-all-540x960"
 
 
 def full_log(said):
-    folder = Path(re.search(r"(?:log is|scores are) in (.*)", said)[1])
+    """mmseg's own test.py prints all of it. Our console says where it is."""
+    if not (named := re.search(r"(?:log is|scores are) in (.*)", said)):
+        return said
+    folder = Path(named[1])
     return (folder / f"{folder.name}.log").read_text()
 
 

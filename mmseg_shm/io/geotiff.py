@@ -67,7 +67,7 @@ def millimetre_steps(path: Path, window: Window) -> np.ndarray:
         if raster.crs.is_geographic or raster.crs.is_projected:  # A map's own metre may be stretched, as Mercator's is.
             metres = _placed(raster, window, points, EARTH_CENTRED)
         else:  # A facade's own plane.
-            metres = np.column_stack(raster.transform * tuple(points.T)) * raster.crs.units_factor[1]
+            metres = np.column_stack(raster.transform @ tuple(points.T)) * raster.crs.units_factor[1]
     return np.linalg.qr((metres[1:] - metres[0]).T * 1000 / 100)[1]
 
 
@@ -81,5 +81,5 @@ def longitudes_latitudes(path: Path, window: Window, points: np.ndarray) -> np.n
 def _placed(raster: Any, window: Window, points: np.ndarray, system: str) -> np.ndarray:
     from rasterio.warp import transform
 
-    x, y = raster.transform * tuple((points + np.add(window[:2], 0.5)).T)
+    x, y = raster.transform @ tuple((points + np.add(window[:2], 0.5)).T)
     return np.column_stack(transform(raster.crs, system, x, y, np.zeros(len(x))))

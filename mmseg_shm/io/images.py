@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
+import imagecodecs
 import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
@@ -121,10 +122,21 @@ def read_photo(path: Path) -> np.ndarray:
         content = path.read_bytes()
         if content.startswith(JPEG_START):
             _check_jpeg(content)
-        photo = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+        if (image.format, image.mode) == ("PNG", "RGB") and "exif" not in image.info:
+            photo = _decode_plain_png(content)
+        else:
+            photo = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
         if photo is None:
             raise OSError("it is damaged or cut short")
         return to_8_bits(photo, float(photo.max()) if photo.dtype != np.uint8 else 255)
+
+
+def _decode_plain_png(content: bytes) -> np.ndarray | None:
+    """In half of OpenCV's time. Both papers' photos are such files, and decoding is most of loading a sample."""
+    try:
+        return cv2.cvtColor(imagecodecs.png_decode(content), cv2.COLOR_RGB2BGR)
+    except imagecodecs.PngError:
+        return None
 
 
 def _check_jpeg(content: bytes) -> None:

@@ -1,12 +1,14 @@
 """Linear layers on oneDNN, which torch uses for convolutions but not for float32 matrix products.
 
-Torch's default, MKL, leaves AVX-512 unused on AMD processors, where oneDNN is twice as fast.
+Torch's default, MKL, leaves AVX-512 unused on AMD processors, where oneDNN is twice as fast. Without AVX-512, MKL wins.
 """
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+IS_FASTER = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -33,5 +35,5 @@ class _Linear(torch.autograd.Function):
 class OneDNNLinear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
         plain_float32 = x.is_cpu and x.dtype == torch.float32 and not torch._C._is_any_autocast_enabled()
-        usable = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled and not torch.jit.is_tracing()
+        usable = IS_FASTER and torch.backends.mkldnn.enabled and not torch.jit.is_tracing()
         return _Linear.apply(x, self.weight, self.bias) if plain_float32 and usable else super().forward(x)

@@ -1,5 +1,6 @@
 """The whole path in a few minutes, with nothing to download."""
 
+import multiprocessing
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -36,6 +37,7 @@ def run_demo(out: Path, scenes: int, options: Mapping[str, Any]) -> None:
 
     settings = {"work_dir": str(training), "train_cfg.max_iters": STEPS, **RARE_PHOTOS_MORE_OFTEN, **options}
     print(f"2/3 Training a small MaskFormer for components and damage, into {training}", flush=True)
+    multiprocessing.set_start_method(None, force=True)  # Rendering has set it, which mmengine would warn of.
     runner = build_runner(load_config(CONFIG, {"default_hooks.logger.interval": STEPS // 10, **settings}, data))
     runner.train()
     checkpoint = newest_checkpoint(training)

@@ -14,11 +14,22 @@ LASER = '<x:xmpmeta><rdf:Description drone-dji:LRFStatus="{}" drone-dji:LRFTarge
 FOCAL_PX = 24 / 43.267 * 250  # Of the drone's lens, on a photo of 200 by 150.
 
 
+@pytest.mark.parametrize("name", ["a.tif", "a.png"])
 @pytest.mark.parametrize("bits", [10, 12, 14, 16])
-def test_fewer_bits_in_a_file_of_16(tmp_path, bits):
+def test_fewer_bits_in_a_file_of_16(tmp_path, bits, name):
     photo = np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8)
-    cv2.imwrite(tmp_path / "a.tif", photo.astype(np.uint16) << (bits - 8))
-    assert np.array_equal(read_photo(tmp_path / "a.tif"), photo)
+    cv2.imwrite(tmp_path / name, photo.astype(np.uint16) << (bits - 8))
+    assert np.array_equal(read_photo(tmp_path / name), photo)
+
+
+@pytest.mark.parametrize("options", [{}, {"transparency": (1, 2, 3)}, {"icc_profile": b"none"}])
+def test_a_png_has_its_pixels_and_is_refused_if_cut_short(tmp_path, options):
+    photo, path = np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8), tmp_path / "a.png"
+    Image.fromarray(photo).save(path, **options)
+    assert np.array_equal(read_photo(path), photo[..., ::-1])
+    path.write_bytes(path.read_bytes()[:900])
+    with pytest.raises(InputError, match="cut short"):
+        read_photo(path)
 
 
 def test_a_heic_photo_with_its_lens(drawn_folder, drone_tags, run_cli, rows, tmp_path):

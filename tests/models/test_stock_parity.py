@@ -71,7 +71,8 @@ def test_loss_and_gradients_equal_stock(models, make_batch, blocky_labels, monke
 
 
 @pytest.mark.parametrize("widths", [(24, 96), (96, 24)])
-def test_the_float32_linear_layer_has_torchs_gradients(widths):
+def test_the_float32_linear_layer_has_torchs_gradients(widths, monkeypatch):
+    monkeypatch.setattr("mmseg_shm.models.dense.IS_FASTER", True)
     stock, ours, inputs = torch.nn.Linear(*widths), OneDNNLinear(*widths), torch.randn(2, 50, widths[0])
     ours.load_state_dict(stock.state_dict())
     expected, actual = (

@@ -73,7 +73,7 @@ def test_yolo_as_roboflow_exports_it(save, counts, spelt, separator):
 
 
 @spellings
-@pytest.mark.parametrize("table", ["Pixel Value, Class\n0, background\n1, crack", "CLASS;pixel value\ncrack;1"])
+@pytest.mark.parametrize("table", ["Pixel Value, Class\n0, background\n1, crack", "CLASS;pixel value\ncrack;1,0"])
 def test_roboflow_masks(save, counts, spelt, table):
     for split in ("train", "valid", "test"):
         save(f"export/{split}/{split}_jpg.rf.0a.jpg")
@@ -81,6 +81,15 @@ def test_roboflow_masks(save, counts, spelt, table):
         save(f"export/{split}/_classes.csv", spelt(table))
     assert counts(None, "export") == (2, {"crack": 960})
     assert names_in("test") == ["test_jpg.rf.0a"]
+
+
+@pytest.mark.parametrize(("rows", "cause"), [("", "names no class"), ("1.5,crack", "line 2 needs a whole number")])
+def test_a_broken_table_of_classes_is_named(save, cli_error, rows, cause):
+    for split in ("train", "valid"):
+        save(f"export/{split}/{split}.jpg")
+        save(f"export/{split}/{split}_mask.png", mask(1))
+        save(f"export/{split}/_classes.csv", f"Pixel Value,Class\n{rows}")
+    assert cause in cli_error("init", "--labels", "export", "--out", "own.py")
 
 
 def test_label_studios_coco_with_a_box(save, run_cli, counts, capsys):

@@ -63,7 +63,7 @@ def test_pascal_voc_with_its_split_lists(save, counts, tmp_path):
 def test_a_cvat_export_names_its_classes(save, counts):
     save(
         "cvat/labelmap.txt",
-        "# label:color_rgb:parts:actions\nrust:9,8,7::\nbackground:0,0,0::\nunused:1,2,3::\nhair: crack:250,50,83::\n",
+        "# label:color_rgb:parts:actions\nrust:9;8;7::\nbackground:0,0,0::\nunused:1,2,3::\nhair: crack:250,50,83::\n",
     )
     for name in "ab":
         save(f"photos/{name}.jpg")

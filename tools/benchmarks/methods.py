@@ -20,7 +20,7 @@ Comparison = tuple[dict[str, Arm], Columns]
 PASTE, HEAD = "train_dataloader.dataset.copy_paste", "model.decode_head"
 NO_WORKERS = {f"{split}_dataloader.num_workers": 0 for split in ("train", "val", "test")}
 BFLOAT16 = {"optim_wrapper.type": "AmpOptimWrapper"}
-VIADUCT_STEPS, BUILDING_STEPS, NYU_STEPS = 900, 450, 400
+PASTE_STEPS, LAYER_STEPS, BUILDING_STEPS, NYU_STEPS = 900, 500, 450, 400
 TWICE_AS_WIDE = {
     **BFLOAT16,
     "model.backbone.stem_channels": 32,
@@ -43,7 +43,7 @@ def _schedule(steps: int) -> dict[str, Any]:
     }
 
 
-def _on_viaducts(folder: Path, task: str, paste: dict | None, scarce: bool = False, steps: int = VIADUCT_STEPS) -> Arm:
+def _on_viaducts(folder: Path, task: str, steps: int, paste: dict | None = None, scarce: bool = False) -> Arm:
     training, held_out = viaducts(folder, scarce)
     data = {
         "train_dataloader.dataset.dataset.data_root": str(training),
@@ -59,7 +59,7 @@ def _copy_paste(folder: Path, scarce: bool) -> Comparison:
         "sources drawn more often": dict(unpasted=1.0),
         "copy-paste": {},
     }
-    arms = {name: _on_viaducts(folder, "component", own, scarce) for name, own in settings.items()}
+    arms = {name: _on_viaducts(folder, "component", PASTE_STEPS, own, scarce) for name, own in settings.items()}
     rare = ["IoU.rail", "IoU.sleeper"]
     return arms, {"rail": rare[:1], "sleeper": rare[1:], "their mean": rare, "mIoU": ["mIoU"]}
 
@@ -75,9 +75,9 @@ def copy_paste_plenty(args: argparse.Namespace) -> Comparison:
 def two_layers(args: argparse.Namespace) -> Comparison:
     """The joint model has the steps of both single models together."""
     arms = {
-        "components alone": _on_viaducts(args.folder, "component", None),
-        "damage alone": _on_viaducts(args.folder, "damage", None),
-        "both layers": _on_viaducts(args.folder, "both", None, steps=2 * VIADUCT_STEPS),
+        "components alone": _on_viaducts(args.folder, "component", LAYER_STEPS),
+        "damage alone": _on_viaducts(args.folder, "damage", LAYER_STEPS),
+        "both layers": _on_viaducts(args.folder, "both", 2 * LAYER_STEPS),
     }
     return arms, {"mIoU of the first layer": ["mIoU"], "of the second": ["damage.mIoU"]}
 
@@ -124,7 +124,7 @@ def _on_nyu(args: argparse.Namespace, **options: Any) -> Arm:
         "optim_wrapper.paramwise_cfg.backbone_lr_mult": 0.2,
         "train_dataloader.dataset.pipeline.0.crop_size": (160, 160),
     }
-    return Arm(str(nyu_config(args.folder, args.nyu)), {**_schedule(NYU_STEPS), **resnet, **options})
+    return Arm(str(nyu_config(args.folder, args.nyu)), {**_schedule(NYU_STEPS), **resnet, PASTE: None, **options})
 
 
 LABELS_ALONE = {f"{HEAD}.initial_predictions": False, f"{HEAD}.loss_weights": dict(depth=0)}

@@ -14,7 +14,7 @@ from mmseg_shm.layers import Layer, layers_of
 VOC_MASKS = ("SegmentationClassPNG", "SegmentationClass")
 # Among the masks that an inspection writes, it names their classes.
 LAYERS_FILE = "layers.json"
-LABELMAP_LINE = re.compile(r"(.+?)\s*:\s*(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*(:.*)?")
+LABELMAP_LINE = re.compile(r"(.+?)\s*:\s*(\d{1,3})[,;\s]+(\d{1,3})[,;\s]+(\d{1,3})\s*(:.*)?")
 
 
 def is_voc(masks: Path) -> bool:
@@ -33,9 +33,7 @@ def declared_classes(masks: Path) -> list[tuple[str, Value]]:
             names = (name for name in _class_lines(path) if name.casefold() != IGNORE_LABEL)
             return [(name.strip("_"), index) for index, name in enumerate(names)]
         if path := child_named(folder, "_classes.csv"):
-            with reading(path, "a table of classes"):
-                rows = read_table(path, ["pixel_value", "class"])
-                return [(row.cells["class"], int(row.cells["pixel_value"])) for row in rows]
+            return _table_of_classes(path)
     return []
 
 
@@ -51,6 +49,18 @@ def inspected_layer(masks: Path) -> Layer | None:
     """That of which an inspection wrote these masks. Each of several tasks has a folder."""
     layers = inspected_layers(masks) or [layer for layer in inspected_layers(masks.parent) if layer.name == masks.name]
     return layers[0] if len(layers) == 1 else None
+
+
+def _table_of_classes(path: Path) -> list[tuple[str, Value]]:
+    classes: list[tuple[str, Value]] = []
+    for row in read_table(path, ["pixel_value", "class"]):
+        value = re.fullmatch(r"(\d+)(?:[.,]0+)?", row.cells["pixel_value"])
+        if not value or not row.cells["class"]:
+            raise InputError(f"{row.place} needs a whole number and a class's name. Mend it, or use --class.")
+        classes.append((row.cells["class"], int(value[1])))
+    if not classes:
+        raise InputError(f"{path} names no class. Export it again, or use --class.")
+    return classes
 
 
 def _class_lines(path: Path) -> list[str]:
