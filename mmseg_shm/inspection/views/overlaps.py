@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,10 @@ from mmseg_shm.io.progress import map_on_all_cores
 
 Record = dict[str, Any]
 Pairs = list[tuple[int, int, list]]
+PointsIn = Callable[[int], list[np.ndarray]]  # Of each finding in the photo at a place.
 MISFIT, MISFIT_PX = 0.003, 3  # Of a photo's longer side: no surface is quite flat, and no lens quite true.
 LEAST_SHARED_POINTS = 8
+LEAST_AGREEMENT = 1 / 3
 
 
 def link_views(records: Sequence[Record], previews: Sequence[Path], earlier: Record | None) -> Record:
@@ -32,8 +34,14 @@ def link_views(records: Sequence[Record], previews: Sequence[Path], earlier: Rec
         pairs = earlier["pairs"]
     else:
         pairs = _neighbouring_windows(photos) + _registered_pairs(photos, [previews[place] for place in chosen])
-    _link(photos, pairs)
-    linked = {place for one, other, _ in pairs for place in (one, other)}
+
+    @lru_cache(maxsize=64)
+    def points_in(place: int) -> list[np.ndarray]:
+        return list(map(points_of, photos[place]["defects"]))
+
+    overlaps = [pair for pair in pairs if photos[pair[0]]["window"] or _findings_agree(photos, *pair, points_in)]
+    _link(photos, overlaps, points_in)
+    linked = {place for one, other, _ in overlaps for place in (one, other)}
     orthophotos = {photo["file"] for photo in photos if photo["window"]}
     for place, photo in enumerate(photos):  # The windows of a lone orthophoto all have their place.
         if len(photos) == 1 or (photo["window"] and len(orthophotos) == 1):
@@ -94,11 +102,18 @@ def registered(first: Sequence[Features], second: Sequence[Features]) -> list[tu
     return [(*pair, homography) for pair, homography in zip(pairs, found, strict=True) if homography is not None]
 
 
-def _link(photos: Sequence[Record], pairs: Pairs) -> None:
-    @lru_cache(maxsize=64)
-    def points_in(place: int) -> list[np.ndarray]:
-        return list(map(points_of, photos[place]["defects"]))
+def _findings_agree(photos: Sequence[Record], one: int, other: int, matrix: list, points_in: PointsIn) -> bool:
+    """Panels from one mould register too, but have cracks of their own. A far view may lack what a close one finds."""
+    for here, there, homography in ((one, other, np.array(matrix)), (other, one, np.linalg.inv(matrix))):
+        moved = mapped(homography, np.vstack(points_in(here)))
+        shared = moved[inset(photos[there], moved) > 0]
+        reach = reach_in(photos[there]) + max(map(half_width, photos[there]["defects"]))
+        if not len(shared) or np.mean(Neighbours(points_in(there)).at(shared, reach) >= 0) >= LEAST_AGREEMENT:
+            return True
+    return False
 
+
+def _link(photos: Sequence[Record], pairs: Pairs, points_in: PointsIn) -> None:
     same = DisjointSet((place, number) for place, photo in enumerate(photos) for number in range(len(photo["defects"])))
     yielded: dict[tuple[int, int], np.ndarray] = {}
     for one, other, matrix in pairs:

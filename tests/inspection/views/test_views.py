@@ -72,6 +72,12 @@ def test_nine_overlapping_views_give_each_crack_once(wall, inspect, rows):
     assert json.loads((out / "inspection.json").read_text())["unregistered"] == ["elsewhere.jpg"]
 
 
+def test_panels_from_one_mould_keep_their_own_cracks(wall, inspect, rows):
+    crossing = ([(40, 600), (400, 330), (850, 80)], 5)
+    out = inspect("panels", {"a": wall([CRACKS["long"]]), "b": wall([crossing])})
+    assert sorted(row["defect"] for row in rows(out)) == ["1", "2"]
+
+
 def test_what_changed_in_a_year(wall, inspect, run_cli, rows, browser, tmp_path):
     same, wider, longer = CRACKS.values()
     gone, new, beyond = ([(250, 40), (450, 100)], 4), ([(300, 520), (480, 640)], 4), ([(880, 320), (885, 500)], 4)
