@@ -39,7 +39,7 @@ _WORDS = {
 # These decide only in a name with none of the words above: severe_crack and cracked_concrete are cracks.
 _WEAK_WORDS = {
     BACKGROUND: "clean good healthy intact normal sound surface",
-    COMPONENT: "asphalt brick concrete masonry pavement steel stone timber",
+    COMPONENT: "asphalt brick concrete masonry pavement stainless steel stone timber",
     STATE: "heavy light major medium minor moderate severe slight",
 }
 KIND_OF_WORD = {word: kind for kind, words in _WORDS.items() for word in words.split()}
@@ -49,6 +49,7 @@ NEGATIONS = ("no", "non", "not", "un", "without")
 TRAILING_NEGATIONS = ("free", "less")
 PREPOSITIONS = ("at", "in", "near", "of", "on", "with")
 DIRECTIONS = {"diagonal", "horizontal", "longitudinal", "transversal", "transverse", "vertical"}
+NUMBER = re.compile(r"(?<![a-z])no[\W_]*\d+")  # As in "pier no. 2".
 # The names that init makes up for label values that nobody named.
 MADE_UP_NAME = re.compile(r"class_\d+|colour_[0-9a-f]+")
 
@@ -99,17 +100,25 @@ def is_defect(kind: str) -> bool:
 
 
 def kind_of(name: str) -> str | None:
-    """The last known word decides, unless a negation is beside it. What follows "on" or "in" is only the place."""
+    """The last known word decides, unless a negation is beside it. What follows "on" or "in" is only the place.
+
+    A defect outranks where it is, in either order: cracked_beam and wall_with_crack are cracks.
+    """
     if MADE_UP_NAME.fullmatch(name):
         return BACKGROUND if name == "class_0" else DEFECT
     words = _words(name)
     for vocabulary in (KIND_OF_WORD, KIND_OF_WEAK_WORD):
-        decided = None
+        decided, is_place = None, False
         for place, word in enumerate(words):
-            if decided and word in PREPOSITIONS:
-                break
-            if kind := _kind_of_word(word, vocabulary):
-                decided = BACKGROUND if _is_negated(words, place) else kind
+            is_place = is_place or (decided is not None and word in PREPOSITIONS)
+            if not (kind := _kind_of_word(word, vocabulary)):
+                continue
+            if _is_negated(words, place):
+                kind = BACKGROUND
+            if decided and is_defect(decided) and kind in (COMPONENT, SCENE):
+                continue
+            if not is_place or (decided in (COMPONENT, SCENE) and is_defect(kind)):
+                decided = kind
         if decided:
             return decided
     return None
@@ -165,8 +174,8 @@ def _words(name: str) -> list[str]:
     """ExposedRebars, exposed_rebars and "exposed rebars 2" have the same two. Uncracked is "un" and "cracked"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
     words = []
-    for word in re.findall(r"[^\W\d_]+", spaced.casefold()):
-        words += _without_glued_negation(word)
+    for word in re.findall(r"[^\W\d_]+", NUMBER.sub(" ", spaced.casefold())):
+        words += [word] if word in KIND_OF_WEAK_WORD else _without_glued_negation(word)
     return words
 
 

@@ -29,6 +29,18 @@ def test_whole_words_decide(name, kind):
     assert kind_of(name) == kind
 
 
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        *((name, "crack") for name in ("cracked_beam", "wall_with_crack", "Crack_Road", "pier_no_2_crack")),
+        *((name, "component") for name in ("uncracked_wall", "stainless_steel", "wall with no crack", "pier on road")),
+        ("corroded_bearing", "corrosion"),
+    ],
+)
+def test_a_defect_outranks_its_place(name, kind):
+    assert kind_of(name) == kind
+
+
 @pytest.mark.parametrize("stated", [*tokaido_format.LAYERS.values(), *quakecity_format.LAYERS.values()])
 def test_the_papers_classes_get_their_kinds_in_a_checkpoint_that_states_none(stated):
     assert with_kinds(Layer(stated.name, stated.classes, stated.palette)).kinds == list(stated.kinds)

@@ -14,7 +14,7 @@ from mmseg_shm.io.images import shown_size
 from mmseg_shm.io.labels.classes import NamedValues
 from mmseg_shm.io.labels.depth import METRES_PER_UNIT, DepthFile
 from mmseg_shm.io.labels.files import LabelFile
-from mmseg_shm.io.labels.masks import as_value
+from mmseg_shm.io.labels.masks import ClassTable, as_value
 from mmseg_shm.io.pairing import Folders, Pair, pair_files
 from mmseg_shm.kinds import DEFECT, KINDS, with_kinds
 from mmseg_shm.layers import DEPTH, UNLABELLED, UNSETTLED
@@ -31,7 +31,8 @@ class FolderDataset(LayeredDataset):
         classes: ``dict(name=..., values=[...], kind=...)`` for each class, with an optional ``colour``. With no
             ``kind``, the name decides, or else the class is a ``defect``.
             A value is a mask's grey level, palette index or (R, G, B) colour, or a shape's label. Undrawn pixels are 0.
-        values: By name, in place of those in ``classes``, for one of several sources. A class with none is unlabelled.
+        values: By name, in place of those in ``classes``, for one of several sources. A class with none is unlabelled,
+            unless the background alone has values: then the photos show no other class.
         ignore_values: Values that mean "unlabelled". Any other value is an error.
         overlapping: Each class after the first, the background, is a layer of its own.
         unlabelled: What a photo with no labels is: an ``error``, one to ``skip``, or all ``background``.
@@ -74,7 +75,9 @@ class FolderDataset(LayeredDataset):
         if len(by_name) < len(classes) or len(by_name) >= UNLABELLED:
             raise InputError(f"The config's classes need distinct names, and at most {UNLABELLED - 1} of them.")
         named = NamedValues(by_name, list(map(as_value, ignore_values)), overlapping)
-        self.tables = named.tables()
+        self.tables: list[ClassTable | None] = list(named.tables())
+        if overlapping and any(list(by_name.values())[1:]):
+            self.tables = [table if 1 in table.values() else None for table in named.tables()]
         for entry in classes:
             check_choice(f"The kind of {entry['name']}", entry.get("kind", DEFECT), KINDS)
         whole = named.whole_layer([entry.get("colour") for entry in classes])
@@ -93,7 +96,7 @@ class FolderDataset(LayeredDataset):
 
     def _info(self, pair: Pair) -> dict[str, Any]:
         files: dict[str, LabelFile | DepthFile | None] = {
-            layer.name: LabelFile(pair.labels.path, table, pair.labels) if 1 in table.values() else None
+            layer.name: LabelFile(pair.labels.path, table, pair.labels) if table else None
             for layer, table in zip(self.layers, self.tables, strict=True)
         }
         if DEPTH in self.tasks:

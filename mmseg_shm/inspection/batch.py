@@ -133,6 +133,7 @@ class FolderInspection:
             "layers": metainfo["layers"],
             "failures": failures,
             "skipped": self.listing.skipped,
+            "overlaps": links["overlaps"],
             "registered": links["registered"],
             "unregistered": links["unregistered"],
             "photos": records,

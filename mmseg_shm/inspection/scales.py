@@ -10,6 +10,7 @@ from mmseg_shm.io.pairing import PhotoNames
 from mmseg_shm.io.tables import Row, read_table
 
 UNITS = {"mm_per_px": "mm/px|mm", "distance_m": "m"}
+SCALE_LIKE = re.compile("distance|range|scale|gsd|px")
 
 
 def read_scales(path: Path, photos: Sequence[Photo], root: Path) -> dict[Path, dict[str, float]]:
@@ -20,6 +21,8 @@ def read_scales(path: Path, photos: Sequence[Photo], root: Path) -> dict[Path, d
     scales: dict[Path, dict[str, float]] = {}
     for row in rows:
         scale = {column: _number(row, column) for column in UNITS if row.cells.get(column)}
+        if not scale and (unread := [name for name, cell in row.cells.items() if cell and SCALE_LIKE.search(name)]):
+            raise InputError(f"{row.place} has only {unread[0]}, which is not read. Give mm_per_px or distance_m.")
         if len(scale) > 1:
             raise InputError(f"{row.place} gives both a scale and a distance. Keep one.")
         photo = names.find(row.cells["photo"].removeprefix("'"), row.place) if scale else None

@@ -51,7 +51,7 @@ class GivenMasks:
             found = find_labels(self.labels, photos, root, [root])
             if not any(found):
                 raise InputError(f"{labels} has no mask for any photo, such as {photos[0]}. Name them alike.")
-            values = survey_classes(list(filter(None, found)), self.labels, class_options)
+            values = survey_classes(list(filter(None, found)), [self.labels], class_options)
             self.layers, self.tables = values.split(settle([values.whole_layer()], choices)[0]), values.tables()
             self.sources = [found] * len(self.layers)
         self.places = {photo: place for place, photo in enumerate(photos)}

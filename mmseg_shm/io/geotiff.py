@@ -55,8 +55,8 @@ def read_window(path: Path, window: Window) -> np.ndarray:
         spans = (window.top, window.top + window.height), (window.left, window.left + window.width)
         bands = raster.read([3, 2, 1] if raster.count >= 3 else [1, 1, 1], window=spans)
         bands *= raster.read_masks(1, window=spans) > 0
-        brightest = 255 if bands.dtype == np.uint8 else raster.read(1, out_shape=(512, 512)).max()
-        return to_8_bits(np.ascontiguousarray(bands.transpose(1, 2, 0)), max(brightest, bands.max()))
+        overview = bands if bands.dtype == np.uint8 else raster.read(out_shape=(raster.count, 512, 512))[:3]
+        return to_8_bits(np.ascontiguousarray(bands.transpose(1, 2, 0)), overview)
 
 
 def millimetre_steps(path: Path, window: Window) -> np.ndarray:

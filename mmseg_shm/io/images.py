@@ -13,6 +13,7 @@ import imagecodecs
 import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.TiffImagePlugin import BITSPERSAMPLE, PLANAR_CONFIGURATION, TiffImageFile
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.io.files import write_bytes
@@ -22,7 +23,11 @@ IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", *HE
 MAX_MEGAPIXELS = 300
 JPEG_START = b"\xff\xd8\xff"
 # libjpeg also warns of stray bytes among the headers and of a little padding at the end, which many cameras write.
-JPEG_DAMAGE = re.compile(r"premature end|bad \w+ code|instead of RST|\d{3} extraneous bytes before marker 0xd\d", re.I)
+JPEG_DAMAGE = re.compile(
+    r"premature end|bad \w+ code|instead of RST|\d{3} extraneous bytes before marker 0xd\d"
+    r"|unsupported marker|bogus|two SO[IF] markers",
+    re.IGNORECASE,
+)
 SENSOR_BITS = (10, 12, 14, 16)
 
 
@@ -117,7 +122,8 @@ def shown_size(path: Path) -> tuple[int, int]:
 def read_photo(path: Path) -> np.ndarray:
     """(height, width, 3) 8-bit BGR, turned as its EXIF tag says."""
     with open_image(path) as image:
-        if image.format == "HEIF":
+        is_deep_tiff = isinstance(image, TiffImageFile) and _check_tiff(image) > 8
+        if image.format in ("HEIF", "TIFF") and not is_deep_tiff:
             return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
         content = path.read_bytes()
         if content.startswith(JPEG_START):
@@ -128,7 +134,7 @@ def read_photo(path: Path) -> np.ndarray:
             photo = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
         if photo is None:
             raise OSError("it is damaged or cut short")
-        return to_8_bits(photo, float(photo.max()) if photo.dtype != np.uint8 else 255)
+        return to_8_bits(photo, photo[::2, ::2])
 
 
 def _decode_plain_png(content: bytes) -> np.ndarray | None:
@@ -137,6 +143,15 @@ def _decode_plain_png(content: bytes) -> np.ndarray | None:
         return cv2.cvtColor(imagecodecs.png_decode(content), cv2.COLOR_RGB2BGR)
     except imagecodecs.PngError:
         return None
+
+
+def _check_tiff(image: TiffImageFile) -> int:
+    """Returns its bits in a channel. OpenCV, which keeps more than 8, notices no damage and garbles planes."""
+    bits = int(np.max(image.tag_v2.get(BITSPERSAMPLE, 1)))
+    if bits > 8 and len(image.getbands()) > 1 and image.tag_v2.get(PLANAR_CONFIGURATION) == 2:
+        raise OSError(f"it has {bits} bits in separate planes, and must be saved with interleaved pixels")
+    image.load()
+    return bits
 
 
 def _check_jpeg(content: bytes) -> None:
@@ -148,14 +163,16 @@ def _check_jpeg(content: bytes) -> None:
             raise OSError(f"it is damaged ({warning})") from warning
 
 
-def to_8_bits(photo: np.ndarray, brightest: float) -> np.ndarray:
-    """Cameras store 10 to 14 bits in a file of 16, which only its ``brightest`` value tells."""
+def to_8_bits(photo: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """Cameras store 10 to 14 bits in a file of 16, which only a ``sample`` of all its values tells."""
     if photo.dtype == np.uint8:
         return photo
     if photo.dtype != np.uint16:
         raise OSError(f"its pixels are {photo.dtype}, and not of 8 to 16 bits")
+    # Neither hot pixels nor a white stamp may darken the whole photo.
+    brightest = np.quantile(sample * (sample < 2**16 - 1), 0.999)
     bits = next(bits for bits in (8, *SENSOR_BITS) if brightest < 2**bits)
-    return (photo >> (bits - 8)).astype(np.uint8)
+    return (photo >> (bits - 8)).clip(max=255).astype(np.uint8)
 
 
 def write_picture(path: Path, picture: np.ndarray, *options: int) -> None:

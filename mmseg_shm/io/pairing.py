@@ -22,7 +22,8 @@ MASK_ENDINGS = tuple(
     joint + word for word in ("lab", "label", "labels", "mask", "gt", "seg", "segmentation") for joint in "_-."
 )
 # What a photo with no label file is: a mistake, not labelled yet, or one in which there was nothing to draw.
-UNLABELLED_CHOICES = ("error", "skip", "background")
+# With "report", what would be an error is returned as skipped.
+UNLABELLED_CHOICES = ("error", "skip", "background", "report")
 UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's.
 
 
@@ -110,12 +111,15 @@ def without_masks(paths: Sequence[Path]) -> list[Path]:
 
 
 def find_labels(
-    labels: Path, photos: Sequence[Path], root: Path, skip: Sequence[Path] = ()
+    labels: Path, photos: Sequence[Path], root: Path, skip: Sequence[Path] = (), yolo_blanks: bool = True
 ) -> list[LabelSource | None]:
-    """For each of the ``photos`` below ``root``: its mask, its own file of shapes, or its part of one for all."""
+    """For each of the ``photos`` below ``root``: its mask, its own file of shapes, or its part of one for all.
+
+    With ``yolo_blanks``, a photo with no text file shows nothing, as it does to YOLO.
+    """
     names = [photo.relative_to(root) for photo in photos]
     if labels.is_file():
-        return _from_document(labels, names)
+        return _from_document(labels, photos, root)
     own = {photo.resolve() for photo in photos} if labels.resolve() == root.resolve() else set()
     files: dict[str, list[Path]] = {".json": [], ".xml": [], ".txt": [], "masks": []}
     for path in find_files(labels, skip, (*IMAGE_SUFFIXES, ".json", ".xml", ".txt")):
@@ -137,8 +141,8 @@ def find_labels(
             raise InputError(
                 f"{labels} has YOLO's text files, but no data.yaml names their classes. Put one beside it."
             )
-        # To YOLO, a photo with no file shows nothing.
-        return [source or _blank(photo) for source, photo in zip(paired(".txt", classes), photos, strict=True)]
+        texts = paired(".txt", classes)
+        return [source or _blank(photo) for source, photo in zip(texts, photos, strict=True)] if yolo_blanks else texts
     documents = files[".json"] + files[".xml"]
     if any(drawn) or not documents:
         return drawn
@@ -147,18 +151,29 @@ def find_labels(
             f"No file in {labels} has the name of a photo in {root}. "
             "Rename them, or give the path of a COCO or CVAT file."
         )
-    return _from_document(documents[0], names)
+    return _from_document(documents[0], photos, root)
 
 
-def _from_document(path: Path, names: Sequence[Path]) -> list[LabelSource | None]:
+def _from_document(path: Path, photos: Sequence[Path], root: Path) -> list[LabelSource | None]:
     """Tools list photos by their path below any folder, by their bare name, or by the name of their upload."""
     read = read_cvat if path.suffix.lower() == ".xml" else read_coco
-    images = [(PurePath(name), LabelSource(path, drawing)) for name, drawing in read(path)]
-    found: list[LabelSource | None] = []
-    for spelt in (PurePath, lambda name: PurePath(name.name), _before_upload):
-        index = NameIndex(((spelt(name), source) for name, source in images), path)
-        if any(found := [index.find(spelt(name)) for name in names]):
-            break
+    entries = [(PurePath(name), LabelSource(path, drawing)) for name, drawing in read(path)]
+    found: list[LabelSource | None] = [None] * len(photos)
+    depths = [len(photo.relative_to(root).parts) for photo in photos]
+    # The longest common ending wins. It must be all of the listed name, or all of the photo's below the root.
+    for length in range(max((len(name.parts) for name, _ in entries), default=0), 0, -1):
+        taken = set(map(id, found))
+        free = [(name, source) for name, source in entries if id(source) not in taken and len(name.parts) >= length]
+        by_ending = NameIndex(((PurePath(*name.parts[-length:]), source) for name, source in free), path)
+        by_whole = NameIndex(((name, source) for name, source in free if len(name.parts) == length), path)
+        for place, photo in enumerate(photos):
+            if not found[place]:
+                ending = PurePath(*photo.absolute().parts[-length:])
+                found[place] = by_whole.find(ending) or (by_ending.find(ending) if length >= depths[place] else None)
+    for spelt in (lambda name: PurePath(name.name), _before_upload):
+        if not any(found):
+            index = NameIndex(((spelt(name), source) for name, source in entries), path)
+            found = [index.find(spelt(photo)) for photo in photos]
     return found
 
 
@@ -179,7 +194,7 @@ def pair_files(folders: Folders, unlabelled: str = "error") -> tuple[list[Pair],
         photos = without_masks(photos)
     if listed:
         photos = _listed(photos, images, listed)
-    sources = find_labels(labels, photos, images, given)
+    sources = find_labels(labels, photos, images, given, yolo_blanks=unlabelled != "skip")
     _check_distinct(photos, sources)
     skipped = [photo for photo, source in zip(photos, sources, strict=True) if not source]
     if len(skipped) == len(photos):

@@ -26,31 +26,35 @@ class _Content(NamedTuple):
     path: Path
     values: set[Value]
     palette: dict[int, Value]
+    indices: set[Value]  # Of a palette image whose colours count first. Otherwise its values.
 
 
 def survey_classes(
     sources: Sequence[LabelSource],
-    folder: Path,
+    folders: Sequence[Path],
     class_options: Sequence[str],
     flatten: bool = False,
     shared: bool = False,
 ) -> NamedValues:
-    """From ``--class``, or else from what ``folder`` declares, or else from the labels alone.
+    """From ``--class``, or else from what the ``folders`` of the splits declare, or else from the labels alone.
 
     Options that are ``shared`` with other sources count only if they name a value of this one.
     A file that cannot be read is passed over here, and named where its labels are used.
     """
     drawn = any(source.is_drawn for source in sources)
     contents = map_on_all_cores(_content, sources, "Reading labels")
+    folder, declared = folders[0], _declared_by_all(folders)
+    has_masks = not all(source.is_drawn for source in sources)
     named = [
-        parse_class_option(option, drawn) for option in class_options if drawn or not shared or is_mask_value(option)
+        parse_class_option(option, drawn and not (has_masks and is_mask_value(option)))
+        for option in class_options
+        if drawn or not shared or is_mask_value(option)
     ]
     if shared:
         found = {value for one in contents for value in (*one.values, *one.palette.values())}
         named = [(name, value) for name, value in named if value in found or (value in FULL and found <= {0, *FULL})]
-        declared = declared_classes(folder)
         named = [] if declared and found <= {UNLABELLED, *(value for _, value in declared)} else named
-    named = named or declared_classes(folder)
+    named = named or declared
     are_indices = is_voc(folder) or bool(inspected_layer(folder))
     values = name_values(_comparable_values(contents, named), named, are_indices)
     if len(values.classes) >= UNLABELLED:
@@ -70,16 +74,36 @@ def class_pixels(labels: MaskFile | Drawing, values: NamedValues) -> np.ndarray:
     return counts
 
 
+def _declared_by_all(folders: Sequence[Path]) -> list[tuple[str, Value]]:
+    first: dict[Value, tuple[str, Path]] = {}
+    for folder in dict.fromkeys(folders):
+        for name, value in declared_classes(folder):
+            other, home = first.setdefault(value, (name, folder))
+            if value and other.casefold() != name.casefold():
+                raise InputError(
+                    f"The value {describe([value])} is {other} in {home}, but {name} in {folder}. "
+                    "Export all splits with one list of classes."
+                )
+    return [(name, value) for value, (name, _) in first.items()]
+
+
 def _content(source: LabelSource) -> _Content:
     try:
         labels = source.open()
     except InputError:
-        return _Content(source.path, set(), {})
-    return _Content(source.path, labels.values, labels.palette if isinstance(labels, MaskFile) else {})
+        return _Content(source.path, set(), {}, set())
+    if not isinstance(labels, MaskFile):
+        return _Content(source.path, labels.values, {}, labels.values)
+    has_indices = len(labels.readings) > 1 and not labels.palette and not labels.soft
+    indices = set(labels.readings[1].values()) if has_indices else labels.values
+    return _Content(source.path, labels.values, labels.palette, indices)
 
 
 def _comparable_values(contents: Sequence[_Content], named: Sequence[tuple[str, Value]]) -> list[set[Value]]:
     """Each file's values. An optimiser gives each file a palette of its own, and then only the colours count."""
+    given = {value for _, value in named} - {0}
+    if given and all(given.isdisjoint(one.values) for one in contents) and any(given & one.indices for one in contents):
+        return [one.indices for one in contents]
     first: dict[int, _Content] = {}
     clashes = (
         (index, first[index], one)

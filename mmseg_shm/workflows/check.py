@@ -113,7 +113,7 @@ def _samples(settings: dict | None, found: Findings) -> list[Sample]:
     samples: list[Sample] = []
     for inner in inner_datasets(settings):
         strict = inner["type"] == FolderDataset.__name__ and inner.get("unlabelled", "error") == "error"
-        dataset = DATASETS.build({**inner, "unlabelled": "skip"} if strict else inner)
+        dataset = DATASETS.build({**inner, "unlabelled": "report"} if strict else inner)
         if strict:
             found.faults += [f"{photo} has no labels. Add them, or move the photo away." for photo in dataset.skipped]
         found.layers = layers_of(dataset.metainfo)

@@ -12,7 +12,7 @@ from mmseg_shm.datasets.hold_out import hold_out
 from mmseg_shm.errors import InputError
 from mmseg_shm.io.exports import REVIEWED, Splits
 from mmseg_shm.io.images import shown_size
-from mmseg_shm.io.labels.classes import NamedValues, merged
+from mmseg_shm.io.labels.classes import IGNORE, NamedValues, is_mask_value, merged, parse_class_option
 from mmseg_shm.io.labels.declared import inspected_layer
 from mmseg_shm.io.labels.depth import DepthFile
 from mmseg_shm.io.labels.drawings import Drawing, is_box
@@ -21,7 +21,7 @@ from mmseg_shm.io.maps import check_same_aspect
 from mmseg_shm.io.pairing import Pair, pair_files
 from mmseg_shm.io.progress import map_on_all_cores
 from mmseg_shm.io.survey import class_pixels, survey_classes
-from mmseg_shm.kinds import KindChoices, named_kinds, settle
+from mmseg_shm.kinds import BACKGROUND, KindChoices, named_kinds, settle
 from mmseg_shm.layers import UNSETTLED, Layer
 
 RARE_PIXELS, RARE_PHOTOS = 0.05, 1 / 3
@@ -78,6 +78,9 @@ def survey(
     val_share: float,
 ) -> Survey:
     sources = [_read_source(export, class_options, unlabelled, flatten, len(exports) > 1) for export in exports]
+    if len(sources) > 1:
+        _check_options_fit(sources, class_options)
+        _join_backgrounds(sources)
     notes = _drop_unused_classes(sources, class_options) + _note_boxes(sources)
     values = merged([source.values for source in sources]) if len(sources) > 1 else sources[0].values
     if len(values.classes) < 2:
@@ -105,7 +108,8 @@ def _read_source(
     found = {split: pair_files(paths, unlabelled) for split, paths in folders.items()}
     pairs = {split: paired for split, (paired, _) in found.items()}
     every_pair = [pair for listed in pairs.values() for pair in listed]
-    values = survey_classes([pair.labels for pair in every_pair], labels, class_options, flatten, is_one_of_many)
+    homes = [paths.labels for paths in folders.values()]
+    values = survey_classes([pair.labels for pair in every_pair], homes, class_options, flatten, is_one_of_many)
     counts = map_on_all_cores(partial(_count, values=values), every_pair, "Counting classes")
     by_photo = dict(zip((pair.photo for pair in every_pair), counts, strict=True))
     return Source(folders, unlabelled, pairs, sum(len(photos) for _, photos in found.values()), values, by_photo)
@@ -118,6 +122,37 @@ def _count(pair: Pair, values: NamedValues) -> Counted:
         check_same_aspect(pair.depth, DepthFile(pair.depth, step=1.0).read().shape, size, pair.photo)
     pixels = dict(zip(map(str.casefold, values.classes), class_pixels(labels, values).tolist(), strict=True))
     return Counted(pixels, sum(map(is_box, labels.shapes)) if isinstance(labels, Drawing) else 0)
+
+
+def _check_options_fit(sources: Sequence[Source], class_options: Sequence[str]) -> None:
+    for option in class_options:
+        readings = {parse_class_option(option, drawn) for drawn in (True, not is_mask_value(option))}
+        taken = (
+            (name.casefold(), value)
+            for source in sources
+            for name, values in (*source.values.classes.items(), (IGNORE, source.values.ignore))
+            for value in values
+        )
+        if {(name.casefold(), value) for name, value in readings}.isdisjoint(taken):
+            raise InputError(
+                f"--class {option} fits no source: none has that value, or its own list of classes names it. "
+                "Correct the option, or edit that list."
+            )
+
+
+def _join_backgrounds(sources: Sequence[Source]) -> None:
+    """Gives the class of undrawn pixels one name. A source with nothing drawn shows none of the classes."""
+    differ = len({next(iter(source.values.classes)).casefold() for source in sources}) > 1
+    for source in sources:
+        (name, values), *others = source.values.classes.items()
+        if 0 not in values:
+            continue
+        if source.labelled_in() == {name.casefold()} and not source.values.ignore:
+            others = []
+        joined = BACKGROUND if differ else name
+        source.values = replace(source.values, classes={joined: values, **dict(others)})
+        for counted in source.counts.values():
+            counted.pixels[joined.casefold()] = counted.pixels.pop(name.casefold())
 
 
 def _drop_unused_classes(sources: Sequence[Source], class_options: Sequence[str]) -> list[str]:
@@ -171,7 +206,9 @@ def print_survey(data: Survey) -> None:
         if source.skipped:
             notes.append(f"{source.skipped} with no labels are left out")
         labelled = [name for name, values in data.values.with_values_of(source.values).classes.items() if values]
-        if len(labelled) < len(data.values.classes):
+        if len(labelled) == 1:
+            notes.append("nothing is drawn on them, so they are examples of the background")
+        elif len(labelled) < len(data.values.classes):
             notes.append(f"they label only {', '.join(labelled[1:])}")
         print(f"Photos{f' in {source.folders["train"].images}' if len(data.sources) > 1 else ''}:", "; ".join(notes))
     per_source = [data.values.with_values_of(source.values) for source in data.sources]

@@ -32,6 +32,27 @@ def test_a_png_has_its_pixels_and_is_refused_if_cut_short(tmp_path, options):
         read_photo(path)
 
 
+def test_a_hot_pixel_and_a_stamp_do_not_darken_a_photo(tmp_path):
+    photo = np.random.default_rng(0).integers(0, 256, (200, 300, 3), np.uint8)
+    stored = photo.astype(np.uint16) << 2
+    stored[:20, :80], stored[20, 0] = 65535, 40000
+    cv2.imwrite(tmp_path / "a.tif", stored)
+    read = read_photo(tmp_path / "a.tif")
+    assert np.array_equal(read[21:], photo[21:])
+    assert (read[:20, :80] == 255).all()
+
+
+@pytest.mark.parametrize("compression", ["tiff_lzw", "zstd"])
+def test_a_tiff_is_turned_by_its_tag_and_refused_if_damaged(tmp_path, compression):
+    photo, path = np.random.default_rng(0).integers(0, 16, (200, 300, 3), np.uint8), tmp_path / "a.tif"
+    Image.fromarray(photo).save(path, compression=compression, tiffinfo={274: 6})
+    assert np.array_equal(read_photo(path), np.rot90(photo, -1)[..., ::-1])
+    whole = path.read_bytes()
+    path.write_bytes(whole[:8] + b"\xff" * 4000 + whole[4008:])
+    with pytest.raises(InputError, match="cannot be read"):
+        read_photo(path)
+
+
 def test_a_heic_photo_with_its_lens(drawn_folder, drone_tags, run_cli, rows, tmp_path):
     arguments, jpeg = drawn_folder("a.jpg"), tmp_path / "photos/a.jpg"
     pillow_heif.from_pillow(Image.open(jpeg)).save(jpeg.with_suffix(".HEIC"), quality=95, exif=drone_tags.tobytes())
@@ -41,11 +62,16 @@ def test_a_heic_photo_with_its_lens(drawn_folder, drone_tags, run_cli, rows, tmp
     assert (float(row["width_px"]), float(row["mm_per_px"])) == pytest.approx((4, 2000 / FOCAL_PX), rel=0.05)
 
 
-@pytest.mark.parametrize("kept", ["the start", "both ends"])
+@pytest.mark.parametrize("kept", ["the start", "both ends", "all but erased flash"])
 def test_a_damaged_jpeg_is_refused(drawn_folder, tmp_path, kept):
     drawn_folder("a.jpg")
     whole = (path := tmp_path / "photos/a.jpg").read_bytes()
-    path.write_bytes(whole[:3000] + (whole[-2000:] if kept == "both ends" else b""))
+    ends = {
+        "the start": b"",
+        "both ends": whole[-2000:],
+        "all but erased flash": b"\xff" * 1000 + b"\xb5" + whole[4001:],
+    }
+    path.write_bytes(whole[:3000] + ends[kept])
     with pytest.raises(InputError, match="damaged"):
         read_photo(path)
 

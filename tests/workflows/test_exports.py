@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import shutil
 
 import cv2
@@ -232,3 +233,81 @@ def test_check_reports_near_duplicates_across_splits(sites, run_cli, capsys, tmp
     assert f"turned4.jpg (val) is nearly the same as {tmp_path}/photos/frame12.jpg (train)" in said
     assert "2 photos have a near-duplicate in train" in said
     assert said.count("nearly the same") == 2
+
+
+def coco(names):
+    images = [dict(id=number, file_name=name, width=64, height=48) for number, name in enumerate(names)]
+    shapes = [dict(image_id=one["id"], category_id=1, segmentation=[np.ravel(SQUARE).tolist()]) for one in images]
+    return dict(images=images, annotations=shapes, categories=[dict(id=1, name="spall")])
+
+
+@pytest.mark.parametrize(
+    ("photos", "listed"),
+    [(["a/0.jpg", "b/0.jpg"], ["images/a/0.jpg", "images/b/0.jpg"]), (["0.jpg", "day2/1.jpg"], ["0.jpg", "1.jpg"])],
+)
+def test_coco_names_with_more_or_fewer_folders(save, counts, photos, listed):
+    for name in photos:
+        save(f"export/images/{name}")
+    save("export/result.json", coco(listed))
+    assert counts(None, "export") == (2, {"spall": 800})
+
+
+def test_cocos_own_layout(save, counts):
+    for split in ("train2017", "val2017"):
+        save(f"export/{split}/{split}.jpg")
+        save(f"export/annotations/instances_{split}.json", coco([f"{split}.jpg"]))
+    assert counts(None, "export") == (2, {"spall": 800})
+    assert names_in("val") == ["val2017"]
+
+
+def test_a_cvat_project_with_the_same_names_in_two_subsets(save, counts, cli_error):
+    shapes = '<polygon label="spall" points="10,10;30,10;30,30;10,30"/><points label="marker" points="3,3"/>'
+    images = ""
+    for subset, drawn in (("Train", shapes), ("Validation", "")):
+        save(f"export/images/{subset}/0.jpg")
+        images += f'<image name="0.jpg" subset="{subset}" width="64" height="48">{drawn}</image>'
+    save("export/annotations.xml", f"<annotations>{images}</annotations>")
+    assert counts(None, "export/annotations.xml") == (2, {"spall": 400})
+    save("export/images/default/1.jpg")
+    assert "none of the splits" in cli_error("init", "--labels", "export", "--out", "other.py")
+
+
+def test_yolo_takes_the_nearest_names_and_can_skip_photos(save, counts):
+    save("data.yaml", "train: images\nnames: [crack, spall]")
+    save("export/classes.txt", "spall\ncrack")
+    for name in "abc":
+        save(f"export/images/{name}.jpg")
+    for name in "ab":
+        save(f"export/labels/{name}.txt", " ".join(map(str, [0, *np.ravel(np.divide(SQUARE, (64, 48)))])))
+    assert counts(None, "export", "--unlabelled", "skip") == (2, {"spall": 800})
+
+
+def test_splits_that_number_their_classes_differently_are_refused(save, cli_error):
+    for split, table in (("train", "1,crack\n2,spall"), ("valid", "1,spall\n2,crack")):
+        save(f"export/{split}/{split}.jpg")
+        save(f"export/{split}/{split}_mask.png", mask(1, 2))
+        save(f"export/{split}/_classes.csv", f"Pixel Value,Class\n{table}")
+    assert "1 is crack in export/train, but spall" in cli_error("init", "--labels", "export", "--out", "own.py")
+
+
+def test_an_index_of_a_palette_with_a_white_background(save, counts):
+    for name in "ab":
+        image = mask(1)
+        image.putpalette([255, 255, 255, 0, 0, 0])
+        save(f"export/images/{name}.jpg")
+        save(f"export/masks/{name}.png", image)
+    assert counts(None, "export", "--class", "crack=1") == (2, {"crack": 960})
+
+
+def test_a_source_of_sound_surfaces_is_background(save, run_cli, cli_error, capsys):
+    for source, value in (("cracks", 128), ("spalls", 64), ("sound", 0)):
+        for name in "ab":
+            save(f"{source}/images/{name}.jpg")
+            save(f"{source}/masks/{name}.png", mask(value))
+    arguments = ["init", *(f"--labels={source}" for source in ("cracks", "spalls", "sound")), "--out", "own.py"]
+    assert "rust=7 fits no source" in cli_error(*arguments, "--class", "crack=128", "spall=64", "rust=7")
+    run_cli(*arguments, "--class", "crack=128", "spall=64")
+    capsys.readouterr()
+    run_cli("check", "own.py", "--json")
+    found = json.loads(capsys.readouterr().out)
+    assert sum(found[split]["pixels"]["crack"]["background"] for split in ("train", "val")) == 4 * 48 * 64 - 960

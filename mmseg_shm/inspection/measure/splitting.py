@@ -6,11 +6,12 @@ import numpy as np
 from mmseg_shm.inspection.measure.regions import Region, Regions
 
 THIN = 5  # A thin region is this many times as long as it is thick.
+THIN_BODY = 10  # The same, where a far finer crack leaves it. A spall along an edge or a bar is long too.
 LEAST_BODY, BODY_OVER_LIMB = 10, 3  # A spall's thickness in pixels, and against that of a crack which leaves it.
 
 
-def is_thin(region: Region) -> bool:
-    return len(region.pixels) >= THIN * region.thickness**2
+def is_thin(region: Region, aspect: float = THIN) -> bool:
+    return len(region.pixels) >= aspect * region.thickness**2
 
 
 def thin_parts(mask: np.ndarray, min_area: int) -> np.ndarray:
@@ -34,7 +35,7 @@ def _limbs_of_a_spall(region: Region, min_area: int) -> list[Region]:
     radius = region.thickness / 2 / BODY_OVER_LIMB
     beside_core = (cv2.distanceTransform(own, cv2.DIST_L2, 5) <= radius + 0.5).view(np.uint8)
     body = own & (cv2.distanceTransform(beside_core, cv2.DIST_L2, 5) <= radius + 2)
-    if not body.any() or all(map(is_thin, Regions(body, 1).extract())):
+    if not body.any() or all(is_thin(part, THIN_BODY) for part in Regions(body, 1).extract()):
         return []
     limbs = Regions(own - body, min_area, corner).extract()
     return [limb for limb in limbs if np.ptp(limb.pixels, axis=0).max() > region.thickness / 2]

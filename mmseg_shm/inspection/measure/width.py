@@ -17,6 +17,7 @@ LEAST_CONTRAST = 0.2
 WIDEST_BLURRED_LINE = 14  # Pixels. A wider valley that is pale or soft is a stain.
 PORE_OVER_CRACK = 1.45
 BLUR_DOUBT = 1.15
+TWO_PIXELS = 2.5  # The span of any hairline that runs between two rows of pixels, with a little blur.
 
 
 class Widths(NamedTuple):
@@ -148,7 +149,7 @@ def _widths(profiles: Profiles, is_visible: np.ndarray, lines: Lines, shaken: np
     least = np.maximum(unblurred(span, np.maximum(blur, blur_here) * doubt), integral)
     most = np.minimum(np.maximum(unblurred(span, np.minimum(blur, blur_here) / doubt), least), span)
     is_pale = (integral < LEAST_CONTRAST * least) | ((contrast < LEAST_CONTRAST) & (slope > 0.5 * span))
-    least = np.where(is_pale | (shaken & (span < WIDEST_BLURRED_LINE)), integral, least)
+    least = np.where(is_pale | (span < TWO_PIXELS) | (shaken & (span < WIDEST_BLURRED_LINE)), integral, least)
     most = np.where(is_pale, most, np.clip(integral / LEAST_CONTRAST, least, np.maximum(most, np.minimum(span, 1.5))))
     values = np.where(is_pale, np.sqrt(least * most), np.clip(unblurred(span, blur), least, most))
 

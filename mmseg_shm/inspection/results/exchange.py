@@ -101,7 +101,9 @@ def run_length_code(region: Region, size: Sequence[int]) -> str:
 
 def coco_document(photos: Sequence[Record], codes: Iterable[Sequence[str]], classes: Sequence[str]) -> dict[str, Any]:
     """``codes`` holds the ``run_length_code`` of each photo's defects."""
-    categories = {name: number for number, name in enumerate(dict.fromkeys(classes), 1)}
+    # A photo that failed keeps the findings of an earlier run, whose classes may have been others.
+    names = dict.fromkeys([*classes, *(defect["class"] for photo in photos for defect in photo["defects"])])
+    categories = {name: number for number, name in enumerate(names, 1)}
     images, annotations = [], []
     for number, (photo, own_codes) in enumerate(zip(photos, codes, strict=True), 1):
         images.append({"id": number, "file_name": photo["photo"], "width": photo["width"], "height": photo["height"]})

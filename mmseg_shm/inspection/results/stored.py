@@ -81,8 +81,9 @@ class StoredResults:
 
     def _add_what_release_0_1_lacked(self) -> None:
         document = self.document
-        for key, empty in (("about", {}), ("skipped", []), ("registered", []), ("unregistered", [])):
-            document.setdefault(key, empty)
+        document.setdefault("about", {})
+        for key in ("skipped", "overlaps", "registered", "unregistered"):
+            document.setdefault(key, [])
         names = output_names([Path(photo["photo"]) for photo in document["photos"]], Path())
         for photo, name in zip(document["photos"], names, strict=True):
             if "name" in photo:

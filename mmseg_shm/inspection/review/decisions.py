@@ -32,10 +32,30 @@ def read_review(root: Path) -> Record:
             raise InputError(f"{path} is from another program or a later release. Upgrade mmseg-shm.")
         checked(review["about"], dict.fromkeys(ABOUT, text))
         for edits in review["photos"].values():
-            checked(edits, PHOTO_FIELDS | {"decisions": dict, "drawn": dict})
+            checked(edits, PHOTO_FIELDS | {"decisions": dict, "drawn": dict, "digest": text})
             for decision in edits.get("decisions", {}).values():
                 checked(decision, decision_fields(None) | {"was": dict})
     return review
+
+
+def following_the_photos(edits_by_name: Mapping[str, Record], photos: Mapping[str, Record]) -> dict[str, Record]:
+    """Each photo's edits under the name that it has now. They never pass to another photo that took its name."""
+    names_by_digest: dict[str, list[str]] = {}
+    for name, photo in photos.items():
+        names_by_digest.setdefault(photo.get("digest", ""), []).append(name)
+    followed = {
+        name: edits
+        for name, edits in edits_by_name.items()
+        if "digest" not in edits or name in names_by_digest.get(edits["digest"], ())
+    }
+    for name, edits in [entry for entry in edits_by_name.items() if entry[0] not in followed]:
+        if free := [other for other in names_by_digest.get(edits["digest"], ()) if other not in followed]:
+            name = free[0]
+        else:
+            while name in photos or name in followed:
+                name += " (replaced)"
+        followed[name] = edits
+    return followed
 
 
 def write_review(root: Path, review: Record) -> None:

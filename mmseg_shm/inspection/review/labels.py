@@ -5,7 +5,7 @@ import numpy as np
 
 from mmseg_shm.inspection.results.exchange import counts
 from mmseg_shm.inspection.results.outlines import box_of, rings_of
-from mmseg_shm.inspection.review.remeasuring import drawn_mask
+from mmseg_shm.inspection.review.remeasuring import DRAWN, drawn_mask
 from mmseg_shm.inspection.review.reviewed import Reviewed
 from mmseg_shm.kinds import BACKGROUND, CRACK, CRACK_OR_SPALL, is_defect
 from mmseg_shm.layers import UNLABELLED, Layer
@@ -33,7 +33,7 @@ def reviewed_maps(reviewed: Reviewed, name: str) -> dict[str, np.ndarray]:
             wanted = defect.get("confirmed_class")
             if not counts(defect):
                 continue
-            if defect["layer"] == "drawn" and (wanted in layer.classes or (cracks and not wanted)):
+            if defect["layer"] == DRAWN and (wanted in layer.classes or (cracks and not wanted)):
                 index = layer.classes.index(wanted) if wanted else cracks[0]
                 classes[drawn_mask(classes.shape, edits["drawn"][defect["id"]]) > 0] = index
             elif defect["layer"] != layer.name and wanted in layer.classes:

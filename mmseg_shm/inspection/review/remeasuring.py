@@ -19,6 +19,7 @@ from mmseg_shm.kinds import BACKGROUND, CRACK, named_kinds
 from mmseg_shm.layers import CLEAR, Layer
 
 Record = dict[str, Any]
+DRAWN = "drawn"  # The layer of a reviewer's own cracks.
 CLICK_ERROR = 1.5  # Pixels by which each marked point may be off.
 
 
@@ -33,7 +34,7 @@ def remeasured(results: StoredResults, record: Record, edits: Mapping[str, Any])
         found = gauge.inspect(pixels, Camera(), results.layers, results.maps(record), scale=scale)
         _take_sizes(record, found)
     name = next((name for name, kind in named_kinds(results.layers) if kind == CRACK), CRACK)
-    layer = Layer("drawn", [BACKGROUND, name], [CLEAR, CLEAR], kinds=[BACKGROUND, CRACK])
+    layer = Layer(DRAWN, [BACKGROUND, name], [CLEAR, CLEAR], kinds=[BACKGROUND, CRACK])
     for number, line in edits.get("drawn", {}).items():
         mask = drawn_mask(pixels.shape[:2], line)
         for defect in (

@@ -12,10 +12,11 @@ from mmseg_shm.inspection.measure.quantities import area_name
 from mmseg_shm.inspection.results.exchange import counts
 from mmseg_shm.inspection.results.outlines import box_of, points_of
 from mmseg_shm.inspection.results.stored import StoredResults
-from mmseg_shm.inspection.review.decisions import read_review
+from mmseg_shm.inspection.review.decisions import following_the_photos, read_review
+from mmseg_shm.inspection.review.recounting import Recounter, without_retraced
 from mmseg_shm.inspection.review.remeasuring import remeasured
 from mmseg_shm.inspection.rules import severity
-from mmseg_shm.kinds import is_defect, named_kinds
+from mmseg_shm.kinds import CRACK, is_defect, named_kinds
 
 Record = dict[str, Any]
 
@@ -23,13 +24,16 @@ Record = dict[str, Any]
 class Reviewed:
     def __init__(self, results: StoredResults) -> None:
         self.results, self.review = results, read_review(results.root)
+        self.review["photos"] = following_the_photos(self.review["photos"], results.photos)
+        self._recount = Recounter(results.document["overlaps"])
         self.kinds = {name: kind for name, kind in named_kinds(results.layers) if is_defect(kind)}
         self._edited: dict[str, tuple[Record, Record]] = {}
         self._measured: dict[str, tuple[str, Record]] = {}
 
     def document(self) -> Record:
         """inspection.json's, with each defect's decisions, ``totals``, and the decisions whose finding is ``gone``."""
-        document, photos = self.results.document, list(map(self.photo, self.results.photos))
+        document = self.results.document
+        photos = self._recount({name: self.photo(name) for name in self.results.photos})
         registered = set(document["registered"])
         shares = (
             {
@@ -57,7 +61,7 @@ class Reviewed:
 
     def _apply(self, name: str, edits: Record) -> Record:
         record = self._remeasured(name, edits)
-        defects = [self._decided(defect, edits) for defect in record["defects"]]
+        defects = without_retraced([self._decided(defect, edits) for defect in record["defects"]])
         counted = list(filter(counts, defects))
         return {
             **record,
@@ -102,7 +106,8 @@ class Reviewed:
         by_name, gone = {photo["photo"]: photo for photo in photos}, []
         for name, edits in self.review["photos"].items():
             present = {str(defect["id"]): defect for defect in by_name.get(name, {}).get("defects", ())}
-            for number, decision in edits.get("decisions", {}).items():
+            drawn = {number: {"was": {"class": CRACK}} for number in edits.get("drawn", ()) if number not in present}
+            for number, decision in (drawn | edits.get("decisions", {})).items():
                 if number not in present or not is_about(decision, present[number]):
                     fields = {field: value for field, value in decision.items() if field != "was"}
                     facts = {"photo": name, "id": number, "verdict": decision.get("review"), "review": "gone"}

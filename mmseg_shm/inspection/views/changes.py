@@ -23,8 +23,10 @@ NEW, GROWN, UNCHANGED, GONE, NOT_SEEN = CHANGES = ("new", "grown", "unchanged", 
 LEAST_IN_VIEW = 0.5
 VIEW_MARGIN = 6  # Pixels. Nearer a photo's edge, a profile has no surface on one side.
 ABSENT_BELOW = 0.4  # A line's darkness in one photo, over that in the other.
+UNSEEN_BELOW = 0.15  # The same for the depth of its valley, where the other photo has a finding.
 WIDTH_DOUBT = 0.12  # Of that ratio, from light and focus.
 LEAST_GROWTH, LEAST_GROWTH_PX = 0.1, 12  # Of a crack's length.
+STRETCH_WIDER_BELOW = 0.7  # The ratio of darkness along a stretch that has opened.
 AROUND = 15  # Points of a centre line that are judged together.
 
 
@@ -64,10 +66,12 @@ def changes_in(own: View, other: View, homography: np.ndarray, is_later: bool) -
         if len(points) < 3 or (share < LEAST_IN_VIEW and not match):
             changes[defect["id"]] = Change(NOT_SEEN, share)
             continue
+        zoom = float(zoom_at(homography, points).mean())
         if defect["kind"] == CRACK:
-            change = _of_a_crack(defect, points, share, _darkness_ratios(grey, other_grey, defect, points), match)
+            ratios = _darkness_ratios(grey, other_grey, defect, points, is_found=owners >= 0)
+            change = _of_a_crack(defect, share, ratios, match, zoom)
         else:
-            change = _of_an_area(defect, share, owners < 0, match, float(zoom_at(homography, points).mean()))
+            change = _of_an_area(defect, share, owners < 0, match, zoom)
         if not is_later:  # Seen from the earlier photo, what is new has gone, and nothing grows.
             change = Change(GONE if change.change == NEW else UNCHANGED, share, match)
         changes[defect["id"]] = change
@@ -89,10 +93,13 @@ def _in_one_frame(own: np.ndarray, other: np.ndarray, homography: np.ndarray) ->
     return grey, cv2.LUT(warped, np.rint(255 * np.linspace(0, 1, 256) ** power).astype(np.uint8))
 
 
-def _darkness_ratios(grey: np.ndarray, other: np.ndarray, defect: Record, points: np.ndarray) -> np.ndarray:
+def _darkness_ratios(
+    grey: np.ndarray, other: np.ndarray, defect: Record, points: np.ndarray, is_found: np.ndarray
+) -> np.ndarray:
     """Around each point, how much light the line takes in the other photo, over how much in this one.
 
-    Blur and zoom leave that integral alone. NaN where this photo shows no line either.
+    Blur and zoom leave that integral alone. 0 where the other photo shows no line, and NaN where this one shows none.
+    A faint line counts where the other photo's inspection found one.
     """
     around = KDTree(points).query(points, min(AROUND, len(points)))[1]
     spread = (points[around] - points[around].mean(1, keepdims=True)) @ (1, 1j)
@@ -104,12 +111,14 @@ def _darkness_ratios(grey: np.ndarray, other: np.ndarray, defect: Record, points
     ours, theirs = (np.median((one.contrast * one.span)[around], axis=1) for one in (here, there))
     # Any texture has valleys, but no deep ones.
     deep_here, deep_there = (np.median(one.contrast[around], axis=1) for one in (here, there))
-    ratios = np.where(deep_there < ABSENT_BELOW * deep_here, 0, theirs / np.maximum(ours, 1e-6))
+    ratios = theirs / np.maximum(ours, 1e-6)
+    is_faint = (deep_there < ABSENT_BELOW * deep_here) | (ratios < ABSENT_BELOW)
+    ratios[np.where(is_found, deep_there < UNSEEN_BELOW * deep_here, is_faint)] = 0
     return np.where(np.median((here.depth - 3 * here.noise)[around], axis=1) > 0, ratios, np.nan)
 
 
-def _of_a_crack(defect: Record, points: np.ndarray, share: float, ratios: np.ndarray, match: Record | None) -> Change:
-    is_added, is_common = ratios < ABSENT_BELOW, ratios >= ABSENT_BELOW
+def _of_a_crack(defect: Record, share: float, ratios: np.ndarray, match: Record | None, zoom: float) -> Change:
+    is_added, is_common = ratios == 0, ratios > 0
     if is_added.sum() > is_common.sum() and not match:
         return Change(NEW, share, None, defect["length_mm"], defect["width_mm"])
     length = defect["length_px"] * share
@@ -121,8 +130,19 @@ def _of_a_crack(defect: Record, points: np.ndarray, share: float, ratios: np.nda
     doubt = WIDTH_DOUBT + 0.5 / math.sqrt(max(1, int(is_common.sum())))
     is_wider = widened > max(doubt, defect["width_px_error"] / defect["width_px"] if defect["width_px"] else 0)
     mm_per_px, width = defect["mm_per_px"], defect["width_mm"] or defect["width_above_mm"]
+    if not is_wider and match and (opened := _opened_in_part(defect, match, zoom, ratios)):
+        is_wider, widened, width = True, opened, defect["max_width_mm"]
     sizes = mm_per_px and rounded(added * mm_per_px), width and rounded(widened * width)
     return Change(GROWN if is_longer or is_wider else UNCHANGED, share, match, *sizes)
+
+
+def _opened_in_part(defect: Record, match: Record, zoom: float, ratios: np.ndarray) -> float:
+    """The share of its greatest width that is new, if both inspections and a stretch of the photos say so. Else 0."""
+    now, before = defect["max_width_px"], match["max_width_px"]
+    if not (now and before) or (ratios < STRETCH_WIDER_BELOW).sum() < AROUND:
+        return 0.0
+    growth, doubt = now - before / zoom, defect["max_width_px_error"] + match["max_width_px_error"] / zoom
+    return growth / now if growth > doubt else 0.0
 
 
 def _of_an_area(defect: Record, share: float, is_added: np.ndarray, match: Record | None, zoom: float) -> Change:

@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -23,6 +23,15 @@ PointsIn = Callable[[int], list[np.ndarray]]  # Of each finding in the photo at 
 MISFIT, MISFIT_PX = 0.003, 3  # Of a photo's longer side: no surface is quite flat, and no lens quite true.
 LEAST_SHARED_POINTS = 8
 LEAST_AGREEMENT = 1 / 3
+
+
+class Overlap(NamedTuple):
+    """Another photo, with its findings' points, and the way to its pixels. One of each two ``wins_ties``."""
+
+    photo: Record
+    points: Sequence[np.ndarray]
+    homography: np.ndarray
+    wins_ties: bool
 
 
 def link_views(records: Sequence[Record], previews: Sequence[Path], earlier: Record | None) -> Record:
@@ -49,6 +58,7 @@ def link_views(records: Sequence[Record], previews: Sequence[Path], earlier: Rec
     return {
         "fingerprint": fingerprint,
         "pairs": pairs,
+        "overlaps": [(photos[one]["photo"], photos[other]["photo"], matrix) for one, other, matrix in overlaps],
         "registered": [photo["photo"] for place, photo in enumerate(photos) if place in linked],
         "unregistered": [photo["photo"] for place, photo in enumerate(photos) if place not in linked],
     }
@@ -113,26 +123,48 @@ def _findings_agree(photos: Sequence[Record], one: int, other: int, matrix: list
     return False
 
 
+def own_shares(photo: Record, points: Sequence[np.ndarray], overlaps: Sequence[Overlap]) -> list[float]:
+    """Of each finding, the part that no other photo sees better."""
+    yielded = [np.zeros(len(own), bool) for own in points]
+    for other in overlaps:
+        for number, moved, found in _sightings(photo, points, other):
+            # The closer view sees a point better, and of two alike, the one that has it nearer its middle.
+            margin = inset(other.photo, moved) * zoom_at(other.homography, points[number]) - inset(
+                photo, points[number]
+            )
+            yielded[number] |= (found >= 0) & (margin > (-0.01 if other.wins_ties else 0.01))
+    return [rounded(1 - float(own.mean())) for own in yielded]
+
+
+def _sightings(
+    photo: Record, points: Sequence[np.ndarray], other: Overlap
+) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Each finding's place, its points in the other photo, and the place of the like finding at each, or -1."""
+    for kind in {defect["kind"] for defect in photo["defects"]}:
+        theirs = zip(other.photo["defects"], other.points, strict=True)
+        neighbours = Neighbours([own if defect["kind"] == kind else own[:0] for defect, own in theirs])
+        for number, defect in enumerate(photo["defects"]):
+            if defect["kind"] == kind:
+                moved = mapped(other.homography, points[number])
+                yield number, moved, neighbours.at(moved, reach_in(other.photo) + half_width(defect))
+
+
 def _link(photos: Sequence[Record], pairs: Pairs, points_in: PointsIn) -> None:
-    same = DisjointSet((place, number) for place, photo in enumerate(photos) for number in range(len(photo["defects"])))
-    yielded: dict[tuple[int, int], np.ndarray] = {}
+    ways: list[list[tuple[int, np.ndarray]]] = [[] for _ in photos]
     for one, other, matrix in pairs:
-        for here, there, homography in ((one, other, np.array(matrix)), (other, one, np.linalg.inv(matrix))):
-            for kind in {defect["kind"] for defect in photos[here]["defects"]}:
-                theirs = [number for number, defect in enumerate(photos[there]["defects"]) if defect["kind"] == kind]
-                neighbours = Neighbours([points_in(there)[number] for number in theirs])
-                for number, (defect, points) in enumerate(zip(photos[here]["defects"], points_in(here), strict=True)):
-                    if defect["kind"] != kind:
-                        continue
-                    moved, zoom = mapped(homography, points), zoom_at(homography, points)
-                    found = neighbours.at(moved, reach_in(photos[there]) + half_width(defect))
-                    for index, count in enumerate(np.bincount(found + 1)[1:]):
-                        if count >= min(LEAST_SHARED_POINTS, len(points) / 2):
-                            same.merge((here, number), (there, theirs[index]))
-                    # The closer view sees a point better, and of two alike, the one that has it nearer its middle.
-                    margin = inset(photos[there], moved) * zoom - inset(photos[here], points)
-                    is_better = (found >= 0) & ((margin > 0.01) | ((margin > -0.01) & (there < here)))
-                    yielded[here, number] = yielded.get((here, number), False) | is_better
+        ways[one].append((other, np.array(matrix)))
+        ways[other].append((one, np.linalg.inv(matrix)))
+    same = DisjointSet((place, number) for place, photo in enumerate(photos) for number in range(len(photo["defects"])))
+    shares = {}
+    for here, photo in enumerate(photos):
+        if not ways[here]:
+            continue
+        overlaps = {there: Overlap(photos[there], points_in(there), way, there < here) for there, way in ways[here]}
+        for there, overlap in overlaps.items():
+            for number, moved, found in _sightings(photo, points_in(here), overlap):
+                for index in np.flatnonzero(np.bincount(found + 1)[1:] >= min(LEAST_SHARED_POINTS, len(moved) / 2)):
+                    same.merge((here, number), (there, int(index)))
+        shares[here] = own_shares(photo, points_in(here), list(overlaps.values()))
 
     groups = [sorted(group) for group in same.subsets()]
     groups.sort(
@@ -140,8 +172,8 @@ def _link(photos: Sequence[Record], pairs: Pairs, points_in: PointsIn) -> None:
     )
     for shared_number, group in enumerate(groups, 1):
         sightings = [photos[place]["defects"][number] for place, number in group]
-        for key, defect in zip(group, sightings, strict=True):
-            defect.update(defect=shared_number, own_share=rounded(1 - float(np.mean(yielded.get(key, False)))))
+        for (place, number), defect in zip(group, sightings, strict=True):
+            defect.update(defect=shared_number, own_share=shares[place][number] if place in shares else 1.0)
         best = max(sightings, key=lambda defect: defect["own_share"] * defect["area_px"])
         lengths = [defect["own_share"] * defect["length_mm"] for defect in sightings if defect["length_mm"]]
         for defect in sightings:

@@ -87,7 +87,7 @@ def merged(sources: Sequence[NamedValues]) -> NamedValues:
     if any(BACKGROUND in map(str.casefold, source.classes) for source in sources):
         spelling = {BACKGROUND: BACKGROUND, **spelling}
     # In one layer, a source's background would deny the classes that it does not label.
-    overlapping = any(source.overlapping or len(source.classes) < len(spelling) for source in sources)
+    overlapping = any(source.overlapping or 1 < len(source.classes) < len(spelling) for source in sources)
     return NamedValues({name: [] for name in spelling.values()}, [], overlapping)
 
 
@@ -98,13 +98,15 @@ def name_values(
     found = set().union(*values_per_file)
     # Folders often mix masks of 0 and 1 with masks of 0 and 255, but then no file holds both.
     binary = found <= {0, *FULL} and not any(len(values & FULL) > 1 for values in values_per_file)
+    binary = binary and not (are_indices and {1, UNLABELLED} <= found)
     named = named or _named_by_their_text(found)
     if not named:
         return _guess(found, binary, are_indices)
 
     classes: dict[str, list[Value]] = {}
+    spelling: dict[str, str] = {}
     for name, value in named:
-        classes.setdefault(name, []).append(value)
+        classes.setdefault(spelling.setdefault(name.casefold(), name), []).append(value)
     given = {value for _, value in named}
     always_ignored: set[Value] = {IGNORE_LABEL, UNLABELLED} if are_indices else {IGNORE_LABEL}
     ignore = classes.pop(IGNORE, []) + in_order(found & always_ignored - given)

@@ -11,6 +11,7 @@ from PIL import Image
 from mmseg_shm.io.labels.drawings import Drawing, Outline, Shape, box_only, checked_points, reading
 
 ELLIPSE_CORNERS = 90
+NO_AREA = ("tag", "points", "skeleton")
 
 
 class BoxedMask(NamedTuple):
@@ -36,11 +37,16 @@ def read_cvat(path: Path) -> list[tuple[str, Drawing]]:
             element.tag, element.attrib = element.tag.lower(), {key.lower(): text for key, text in element.items()}
         if root.find("image") is None:
             raise ValueError("it lists no image")
-        return [(image.attrib["name"].replace("\\", "/"), _drawing(path, image)) for image in root.findall("image")]
+        return [(_name(image), _drawing(path, image)) for image in root.findall("image")]
+
+
+def _name(image: ElementTree.Element) -> str:
+    """A project's export has a folder of photos for each subset."""
+    return "/".join(filter(None, (image.get("subset"), image.attrib["name"].replace("\\", "/"))))
 
 
 def _drawing(path: Path, image: ElementTree.Element) -> Drawing:
-    drawn = sorted((one for one in image if one.tag != "tag"), key=lambda one: int(one.get("z_order", 0)))
+    drawn = sorted((one for one in image if one.tag not in NO_AREA), key=lambda one: int(one.get("z_order", 0)))
     size = int(image.attrib["height"]), int(image.attrib["width"])
     return Drawing(path, size, [_shape(one.tag, one.attrib) for one in drawn])
 
@@ -71,4 +77,4 @@ def _shape(kind: str, given: Mapping[str, str]) -> Shape:
         case "mask":
             left, top, height, width = map(int, numbers("left", "top", "height", "width"))
             return BoxedMask(label, (left, top), (height, width), np.array(given["rle"].split(","), np.int64))
-    raise ValueError(f"it has a shape of the kind {kind}, which covers no pixels")
+    raise ValueError(f"it has a shape of the kind {kind}, which is no outline")

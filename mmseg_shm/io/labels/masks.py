@@ -21,7 +21,7 @@ MAX_COLOURS = 256
 # JPEG ringing stays near an edge; a patch this wide between these levels was drawn as a third class.
 THIRD_LEVEL_RANGE = (40, 215)
 THIRD_LEVEL_PATCH = 7
-LEAST_SOFT_LEVELS = 8
+LEAST_SOFT_LEVELS = 5  # As halving a mask of two levels gives.
 
 
 @dataclass(frozen=True)
@@ -102,12 +102,15 @@ def _split_at_half(mask: MaskFile) -> MaskFile | None:
     if strengths.max() <= full / 2 or np.abs(colours - strengths[:, None] * hue).max() > 2:
         return None
     levels = _lookup(mask.codes, dict(zip(reading, (255 * strengths // full).tolist(), strict=True)))
+    if not ((levels > THIRD_LEVEL_RANGE[0]) & (levels < levels.max())).any():
+        return None  # Class indices, and 255 for unlabelled.
     patch = np.ones((THIRD_LEVEL_PATCH, THIRD_LEVEL_PATCH), np.uint8)
     is_flat = cv2.morphologyEx(levels, cv2.MORPH_GRADIENT, patch) == 0
     if (is_flat & (levels > 0) & (levels < levels.max())).any():
         return None
-    value = full if hue.min() == 1 else as_value(colours[strengths.argmax()].tolist())
-    return MaskFile(mask.path, (levels > 127).view(np.uint8), ({0: 0, 1: value},))
+    # A thin line never reaches its full colour once it is blurred.
+    values = (as_value(np.rint(full * hue).astype(int).tolist()), as_value(colours[strengths.argmax()].tolist()))
+    return MaskFile(mask.path, (levels > 127).view(np.uint8), tuple({0: 0, 1: value} for value in values))
 
 
 def _decoded(path: Path) -> MaskFile:

@@ -15,7 +15,11 @@ FARTHEST_OUTSIDE = 1.5  # A file with larger numbers is in pixels.
 
 
 def description_in(folder: Path) -> Path | None:
-    return child_named(folder, "data.yaml", "data.yml", "dataset.yaml")
+    """By its usual name, or else the only YAML file that names classes."""
+    if usual := child_named(folder, "data.yaml", "data.yml", "dataset.yaml"):
+        return usual
+    others = [path for path in folder.glob("*.y*ml") if re.search(rb"(?im)^\W*names *:", path.read_bytes())]
+    return others[0] if len(others) == 1 else None
 
 
 def read_description(path: Path) -> dict[str, Any]:
@@ -36,12 +40,13 @@ def read_description(path: Path) -> dict[str, Any]:
 
 
 def class_names(labels: Path) -> list[str]:
-    """From a data.yaml up to two folders above the labels, or else a classes.txt. None if there is neither."""
-    folders = [labels.resolve(), *labels.resolve().parents[:2]]
-    if path := next(filter(None, map(description_in, folders)), None):
-        return read_description(path)["names"]
-    path = next(filter(None, (child_named(folder, "classes.txt", "obj.names") for folder in folders[:2])), None)
-    return read_lines(path) if path else []
+    """From the nearest description or classes.txt, among the labels or above them. Empty if there is neither."""
+    for level, folder in enumerate([labels.resolve(), *labels.resolve().parents[:3]]):
+        if path := description_in(folder):
+            return read_description(path)["names"]
+        if level < 2 and (path := child_named(folder, "classes.txt", "obj.names")):
+            return read_lines(path)
+    return []
 
 
 def read_yolo(path: Path, size: Sequence[int], names: Sequence[str]) -> Drawing:

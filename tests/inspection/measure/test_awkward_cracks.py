@@ -95,3 +95,17 @@ def test_the_rank_follows_the_width_and_not_the_area(draw_crack, measure):
     photo, mask = np.min([one.photo for one in cracks], 0), np.max([one.mask for one in cracks], 0)
     found = measure(photo, mask, mm_per_px=0.2).defects
     assert [round(one.region.box[1] / 80) for one in found] == [4, 3, 2, 1]
+
+
+def test_a_hairline_between_two_rows_of_pixels_is_not_two_pixels_wide(draw_crack, measure):
+    drawn = draw_crack([[(20, 200.5), (380, 200.5)]], 1, mask_width=4, blur=0.1)
+    (crack,) = measure(drawn.photo, drawn.mask, mm_per_px=0.2).defects
+    assert crack.rated_from_mm <= 0.2 <= crack.rated_to_mm
+
+
+def test_a_long_spall_does_not_swallow_its_crack(draw_crack, measure):
+    drawn = draw_crack([[(200, 70), (230, 380)]], 5)
+    drawn.photo[20:70, 20:380], drawn.mask[20:70, 20:380] = 110, 1
+    found = {defect.kind: defect for defect in measure(drawn.photo, drawn.mask, ["concrete_damage"]).defects}
+    assert found.keys() == {"crack", "spall"}
+    assert found["crack"].width_px.value == pytest.approx(5, rel=0.1)

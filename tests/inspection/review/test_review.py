@@ -141,3 +141,23 @@ def test_the_server_answers_only_its_own_page(serve, cli_error, inspected, tmp_p
         assert server.ask("decision", {**change, "fields": fields}) == 400
     assert "Another running command" in cli_error(*inspected)
     assert not (tmp_path / "out/review.json").exists()
+
+
+def test_a_review_follows_its_photo_and_passes_to_no_other(serve, inspected, run_cli, rows, tmp_path):
+    server = serve()
+    for photo in ("a.jpg", "b.jpg"):
+        assert server.ask("decision", dict(photo=photo, id="1", fields=dict(review="rejected"))) == 200
+        assert server.ask("drawn", dict(photo=photo, points=[(20, 130), (180, 130)])) == 200
+    server.end()
+    for folder, suffix in (("photos", "jpg"), ("masks", "png")):
+        (tmp_path / folder / f"a.{suffix}").rename(tmp_path / folder / f"z.{suffix}")
+    Image.open(tmp_path / "photos/c.jpg").save(tmp_path / "photos/b.jpg")
+    run_cli(*inspected)
+    assert {(row["photo"], row["id"]): row["review"] for row in rows(tmp_path / "out")} == {
+        ("z.jpg", "1"): "rejected",
+        ("z.jpg", "D1"): "",
+        ("b.jpg", "1"): "",
+        ("c.jpg", "1"): "",
+        ("b.jpg (replaced)", "1"): "gone",
+        ("b.jpg (replaced)", "D1"): "gone",
+    }

@@ -13,6 +13,9 @@ from mmseg_shm.configs import READY_MODEL
 from mmseg_shm.inference.opening import open_model
 from mmseg_shm.inference.segmenter import Segmenter
 from mmseg_shm.inspection import models, photos
+from mmseg_shm.inspection.results.stored import StoredResults
+from mmseg_shm.inspection.review.reviewed import Reviewed
+from mmseg_shm.inspection.review.session import Session
 
 TOTAL = "all registered photos, each defect once"
 CRACKS = {
@@ -76,6 +79,35 @@ def test_panels_from_one_mould_keep_their_own_cracks(wall, inspect, rows):
     crossing = ([(40, 600), (400, 330), (850, 80)], 5)
     out = inspect("panels", {"a": wall([CRACKS["long"]]), "b": wall([crossing])})
     assert sorted(row["defect"] for row in rows(out)) == ["1", "2"]
+
+
+def test_a_review_leaves_each_defect_counted_once(wall, inspect):
+    found, missed = [(380, 150), (520, 190)], [(380, 480), (520, 480)]
+    photo, mask = wall([(found, 5), (missed, 5)])[0], wall([(found, 5)])[1]
+    out = inspect("wall", {"a": (photo[:, :600], mask[:, :600]), "b": (photo[:, 300:], mask[:, 300:])})
+    reviewed = Reviewed(StoredResults(out))
+    session = Session(reviewed, ledger=None)
+
+    def total_px():
+        return sum(value for name, value in reviewed.document()["totals"].items() if "length" in name) / 0.5
+
+    session.decide("a.jpg", "1", {"review": "rejected"})
+    assert total_px() == pytest.approx(146, rel=0.05)
+    session.draw("b.jpg", [(x - 300, y) for x, y in found])
+    assert total_px() == pytest.approx(146, rel=0.05)
+    session.draw("a.jpg", missed)
+    session.draw("b.jpg", [(x - 300, y) for x, y in missed])
+    assert total_px() == pytest.approx(146 + 140, rel=0.05)
+
+
+@pytest.mark.parametrize("opened", [[(60, 300), (840, 300)], [(400, 300), (520, 300)]], ids=["all", "a stretch"])
+def test_a_crack_that_opens_threefold_is_wider_and_no_longer(wall, inspect, run_cli, rows, tmp_path, opened):
+    crack = ([(60, 300), (840, 300)], 3)
+    earlier, later = inspect("earlier", {"a": wall([crack])}), inspect("later", {"a": wall([crack, (opened, 9)])})
+    run_cli("compare", earlier, later, "--out", tmp_path / "changes")
+    (row,) = rows(tmp_path / "changes", "changes.csv")
+    assert row["change"] == "grown"
+    assert (float(row["length_change_mm"]), float(row["width_change_mm"])) == pytest.approx((0, 3), abs=0.4)
 
 
 def test_what_changed_in_a_year(wall, inspect, run_cli, rows, browser, tmp_path):
