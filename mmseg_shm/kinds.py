@@ -173,7 +173,7 @@ def named_kinds(layers: Iterable[Layer]) -> list[tuple[str, str]]:
 def _words(name: str) -> list[str]:
     """ExposedRebars, exposed_rebars and "exposed rebars 2" have the same two. Uncracked is "un" and "cracked"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
-    words = []
+    words: list[str] = []
     for word in re.findall(r"[^\W\d_]+", NUMBER.sub(" ", spaced.casefold())):
         words += [word] if word in KIND_OF_WEAK_WORD else _without_glued_negation(word)
     return words

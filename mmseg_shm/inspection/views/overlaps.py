@@ -48,7 +48,11 @@ def link_views(records: Sequence[Record], previews: Sequence[Path], earlier: Rec
     def points_in(place: int) -> list[np.ndarray]:
         return list(map(points_of, photos[place]["defects"]))
 
-    overlaps = [pair for pair in pairs if photos[pair[0]]["window"] or _findings_agree(photos, *pair, points_in)]
+    overlaps = [
+        (one, other, matrix)
+        for one, other, matrix in pairs
+        if photos[one]["window"] or _findings_agree(photos, one, other, matrix, points_in)
+    ]
     _link(photos, overlaps, points_in)
     linked = {place for one, other, _ in overlaps for place in (one, other)}
     orthophotos = {photo["file"] for photo in photos if photo["window"]}

@@ -9,6 +9,7 @@ from torch import Tensor
 from mmseg_shm.models.chunks import chunks, joined
 
 MAX_SCORE_ERROR = 1e-3
+TRACED_STRIPS = 32  # Inputs are padded to a multiple of this.
 
 
 def class_weights(class_logits: Tensor) -> Tensor:
@@ -44,7 +45,7 @@ def class_scores(weights: Tensor, mask_logits: Tensor, size: Sequence[int]) -> T
     fraction = (position - above)[:, None, None]
 
     strips = []
-    for strip in chunks(height, width * len(mask_logits), rows):
+    for strip in chunks(height, width * len(mask_logits), rows, TRACED_STRIPS):
         tall = torch.lerp(rows[above[strip]], rows[below[strip]], fraction[strip])
         masks = F.interpolate(tall[None].permute(0, 3, 1, 2), (tall.shape[0], width), mode="bilinear")[0]
         strips.append((weights @ masks.sigmoid_().flatten(1)).view(len(weights), -1, width))
