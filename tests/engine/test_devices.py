@@ -93,7 +93,8 @@ def test_every_kind_of_model_runs_on_a_simulated_second_device(quick_config, run
     shallow = {"model.backbone.depths": [2, 1, 1, 1], "model.decode_head.num_decoder_layers": 1}
     head = dict(_delete_=True, type="LightHead", in_channels=[16, 32, 64], num_classes=8, thin_classes=[6])
     light = {"model.decode_head": head, "model.backbone.out_indices": (0, 1, 2)}
-    kinds = {SWIN: shallow | REFINED | tiles, TINY: {}, MTI_NET: {}, "maskformer_tiny_tokaido-component": light}
+    padded = {"model.data_preprocessor": dict(type="SHMDataPreProcessor", size_divisor=128)}
+    kinds = {SWIN: shallow | REFINED | tiles, TINY: padded, MTI_NET: {}, "maskformer_tiny_tokaido-component": light}
     configs = [quick_config(name, **brief, **options) for name, options in kinds.items()]
     photo = next(tokaido_root.glob("img_syn_raw/test/*.png"))
     said = run_program(sys.executable, Path(__file__).with_name("second_device.py"), photo, *configs)
