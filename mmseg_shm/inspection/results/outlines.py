@@ -45,6 +45,11 @@ class Neighbours:
         return self.owners[self.tree.query(points, distance_upper_bound=reach)[1]]
 
 
+def neighbours_of_kind(defects: Sequence[Record], points: Sequence[np.ndarray], kind: str) -> Neighbours:
+    """Places count through all ``defects``, and those of other kinds are never found."""
+    return Neighbours([own if defect["kind"] == kind else own[:0] for defect, own in zip(defects, points, strict=True)])
+
+
 def same_findings(now: Sequence[Record], before: Sequence[Record]) -> dict[int, int]:
     """From places in ``now`` to places in ``before``, for findings of one photo and class that mostly coincide."""
     pairs = []

@@ -10,7 +10,7 @@ from mmseg_shm.inspection.findings import rounded
 from mmseg_shm.inspection.results.exchange import counts
 from mmseg_shm.inspection.results.outlines import SAME_PLACE, Neighbours, half_width, points_of
 from mmseg_shm.inspection.review.remeasuring import DRAWN
-from mmseg_shm.inspection.views.overlaps import Overlap, own_shares
+from mmseg_shm.inspection.views.overlaps import Sighting, own_shares, sightings_in, ways_between
 
 Record = dict[str, Any]
 
@@ -32,17 +32,14 @@ class Recounter:
     """``overlaps`` are inspection.json's. A photo is counted again only when it or one beside it has changed."""
 
     def __init__(self, overlaps: Sequence[tuple[str, str, list]]) -> None:
-        self.ways: dict[str, list[tuple[str, np.ndarray, bool]]] = defaultdict(list)
-        for first, second, matrix in overlaps:
-            self.ways[first].append((second, np.array(matrix), False))
-            self.ways[second].append((first, np.linalg.inv(matrix), True))
+        self.ways = ways_between(overlaps)
         self._known: dict[str, tuple[list, list[float]]] = {}
 
     def __call__(self, photos: Mapping[str, Record]) -> list[Record]:
         changed = {name for name in self.ways if not all(map(_is_as_found, photos[name]["defects"]))}
         if not changed:
             return list(photos.values())
-        recounted, beside = dict(photos), {other for name in changed for other, _, _ in self.ways[name]}
+        recounted, beside = dict(photos), {other for name in changed for other in self.ways[name]}
         for name in changed | beside:
             shares = iter(self._shares(name, photos))
             defects = [{**one, "own_share": next(shares) if counts(one) else 0.0} for one in photos[name]["defects"]]
@@ -54,10 +51,13 @@ class Recounter:
             defects = list(filter(counts, photos[name]["defects"]))
             return {**photos[name], "defects": defects}, list(map(points_of, defects))
 
-        asked = [photos[one]["defects"] for one in (name, *(other for other, _, _ in self.ways[name]))]
+        asked = [photos[one]["defects"] for one in (name, *self.ways[name])]
         if name not in self._known or self._known[name][0] != asked:
-            overlaps = [Overlap(*counted(other), way, wins) for other, way, wins in self.ways[name]]
-            self._known[name] = asked, own_shares(*counted(name), overlaps)
+            photo, points = counted(name)
+            seen: list[Sighting] = []
+            for other, way in self.ways[name].items():
+                seen += sightings_in(photo, points, *counted(other), way)
+            self._known[name] = asked, own_shares(points, seen)
         return self._known[name][1]
 
 

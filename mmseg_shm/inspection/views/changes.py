@@ -14,7 +14,7 @@ from mmseg_shm.inspection.findings import rounded
 from mmseg_shm.inspection.measure.profiles import Cuts, read_profiles
 from mmseg_shm.inspection.measure.scale import mapped
 from mmseg_shm.inspection.results.exchange import counts
-from mmseg_shm.inspection.results.outlines import Neighbours, half_width, points_of
+from mmseg_shm.inspection.results.outlines import half_width, neighbours_of_kind, points_of
 from mmseg_shm.inspection.views.overlaps import inset, reach_in, zoom_at
 from mmseg_shm.kinds import CRACK
 
@@ -50,12 +50,8 @@ def changes_in(own: View, other: View, homography: np.ndarray, is_later: bool) -
     grey, other_grey = _in_one_frame(own.pixels, other.pixels, homography)
     back, theirs = np.linalg.inv(homography), list(filter(counts, other.record["defects"]))
     their_points, changes = [mapped(back, points_of(defect)) for defect in theirs], {}
-    of_kind = {
-        kind: Neighbours(
-            [points[: len(points) * (one["kind"] == kind)] for one, points in zip(theirs, their_points, strict=True)]
-        )
-        for kind in {defect["kind"] for defect in own.record["defects"]}
-    }
+    kinds = {defect["kind"] for defect in own.record["defects"]}
+    of_kind = {kind: neighbours_of_kind(theirs, their_points, kind) for kind in kinds}
     for defect in filter(counts, own.record["defects"]):
         points = points_of(defect)
         is_in_view = inset(other.record, mapped(homography, points)) > VIEW_MARGIN

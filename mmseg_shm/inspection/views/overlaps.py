@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from mmseg_shm.imaging.registration import Features, features_of, homography_between, likely_pairs
 from mmseg_shm.inspection.findings import badness, rounded
 from mmseg_shm.inspection.measure.scale import mapped
-from mmseg_shm.inspection.results.outlines import Neighbours, half_width, points_of
+from mmseg_shm.inspection.results.outlines import Neighbours, half_width, neighbours_of_kind, points_of
 from mmseg_shm.io.images import read_photo
 from mmseg_shm.io.progress import map_on_all_cores
 
@@ -25,13 +25,19 @@ LEAST_SHARED_POINTS = 8
 LEAST_AGREEMENT = 1 / 3
 
 
-class Overlap(NamedTuple):
-    """Another photo, with its findings' points, and the way to its pixels. One of each two ``wins_ties``."""
+class Way(NamedTuple):
+    """To the pixels of another photo. One of each two ``wins_ties``."""
 
-    photo: Record
-    points: Sequence[np.ndarray]
     homography: np.ndarray
     wins_ties: bool
+
+
+class Sighting(NamedTuple):
+    """A finding in another photo. For each of its points: the place of the like finding there, or -1."""
+
+    number: int
+    found: np.ndarray
+    is_seen_better: np.ndarray
 
 
 def link_views(records: Sequence[Record], previews: Sequence[Path], earlier: Record | None) -> Record:
@@ -127,48 +133,49 @@ def _findings_agree(photos: Sequence[Record], one: int, other: int, matrix: list
     return False
 
 
-def own_shares(photo: Record, points: Sequence[np.ndarray], overlaps: Sequence[Overlap]) -> list[float]:
+def ways_between[Key](pairs: Iterable[tuple[Key, Key, list]]) -> dict[Key, dict[Key, Way]]:
+    """From each photo to each that it overlaps."""
+    ways: dict[Key, dict[Key, Way]] = {}
+    for first, second, matrix in pairs:
+        ways.setdefault(first, {})[second] = Way(np.array(matrix), wins_ties=False)
+        ways.setdefault(second, {})[first] = Way(np.linalg.inv(matrix), wins_ties=True)
+    return ways
+
+
+def sightings_in(
+    photo: Record, points: Sequence[np.ndarray], other: Record, their_points: Sequence[np.ndarray], way: Way
+) -> Iterator[Sighting]:
+    for kind in {defect["kind"] for defect in photo["defects"]}:
+        neighbours = neighbours_of_kind(other["defects"], their_points, kind)
+        for number, (defect, own) in enumerate(zip(photo["defects"], points, strict=True)):
+            if defect["kind"] == kind:
+                moved = mapped(way.homography, own)
+                found = neighbours.at(moved, reach_in(other) + half_width(defect))
+                # The closer view sees a point better, and of two alike, the one that has it nearer its middle.
+                margin = inset(other, moved) * zoom_at(way.homography, own) - inset(photo, own)
+                yield Sighting(number, found, (found >= 0) & (margin > (-0.01 if way.wins_ties else 0.01)))
+
+
+def own_shares(points: Sequence[np.ndarray], sightings: Iterable[Sighting]) -> list[float]:
     """Of each finding, the part that no other photo sees better."""
     yielded = [np.zeros(len(own), bool) for own in points]
-    for other in overlaps:
-        for number, moved, found in _sightings(photo, points, other):
-            # The closer view sees a point better, and of two alike, the one that has it nearer its middle.
-            margin = inset(other.photo, moved) * zoom_at(other.homography, points[number]) - inset(
-                photo, points[number]
-            )
-            yielded[number] |= (found >= 0) & (margin > (-0.01 if other.wins_ties else 0.01))
+    for sighting in sightings:
+        yielded[sighting.number] |= sighting.is_seen_better
     return [rounded(1 - float(own.mean())) for own in yielded]
 
 
-def _sightings(
-    photo: Record, points: Sequence[np.ndarray], other: Overlap
-) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """Each finding's place, its points in the other photo, and the place of the like finding at each, or -1."""
-    for kind in {defect["kind"] for defect in photo["defects"]}:
-        theirs = zip(other.photo["defects"], other.points, strict=True)
-        neighbours = Neighbours([own if defect["kind"] == kind else own[:0] for defect, own in theirs])
-        for number, defect in enumerate(photo["defects"]):
-            if defect["kind"] == kind:
-                moved = mapped(other.homography, points[number])
-                yield number, moved, neighbours.at(moved, reach_in(other.photo) + half_width(defect))
-
-
 def _link(photos: Sequence[Record], pairs: Pairs, points_in: PointsIn) -> None:
-    ways: list[list[tuple[int, np.ndarray]]] = [[] for _ in photos]
-    for one, other, matrix in pairs:
-        ways[one].append((other, np.array(matrix)))
-        ways[other].append((one, np.linalg.inv(matrix)))
     same = DisjointSet((place, number) for place, photo in enumerate(photos) for number in range(len(photo["defects"])))
     shares = {}
-    for here, photo in enumerate(photos):
-        if not ways[here]:
-            continue
-        overlaps = {there: Overlap(photos[there], points_in(there), way, there < here) for there, way in ways[here]}
-        for there, overlap in overlaps.items():
-            for number, moved, found in _sightings(photo, points_in(here), overlap):
-                for index in np.flatnonzero(np.bincount(found + 1)[1:] >= min(LEAST_SHARED_POINTS, len(moved) / 2)):
+    for here, ways in sorted(ways_between(pairs).items()):
+        seen: list[Sighting] = []
+        for there, way in ways.items():
+            own = list(sightings_in(photos[here], points_in(here), photos[there], points_in(there), way))
+            for number, found, _ in own:
+                for index in np.flatnonzero(np.bincount(found + 1)[1:] >= min(LEAST_SHARED_POINTS, len(found) / 2)):
                     same.merge((here, number), (there, int(index)))
-        shares[here] = own_shares(photo, points_in(here), list(overlaps.values()))
+            seen += own
+        shares[here] = own_shares(points_in(here), seen)
 
     groups = [sorted(group) for group in same.subsets()]
     groups.sort(
