@@ -40,19 +40,22 @@ def find_config(name: str) -> Path:
     raise InputError(f"There is no config {name}. {remedy}")
 
 
-def load_config(name: str, options: Mapping[str, Any] | None = None, data_root: Path | None = None) -> Config:
+def load_config(
+    name: str, options: Mapping[str, Any] | None = None, data_root: Path | None = None, data_only: bool = False
+) -> Config:
+    """``data_only`` registers our data sets and transforms, and none of the models."""
     from mmengine import Config, init_default_scope
 
     path = find_config(name)
     try:
-        config = Config.fromfile(path)
+        config = Config.fromfile(path, import_custom_modules=False)
     except (SyntaxError, NameError, OSError, UnicodeDecodeError) as error:
         raise InputError(
             f"{path} is not a valid config: {error}. Mend it, or write one with mmseg-shm init."
         ) from error
     if "model" not in config:
         raise InputError(f"{path} defines no model. Give a whole config, such as mmseg-shm init writes.")
-    import_plugins(config)
+    import_plugins(config, data_only)
     for key in options or ():
         _check_takes_effect(key, config)
     config.merge_from_dict(dict(options or {}))
@@ -64,12 +67,21 @@ def load_config(name: str, options: Mapping[str, Any] | None = None, data_root: 
     return config
 
 
-def import_plugins(config: Config) -> None:
+def import_plugins(config: Config, data_only: bool = False) -> None:
     """mmengine passes over the ``custom_imports`` of a pure Python config."""
     from mmengine.utils import import_modules_from_strings
 
-    if wanted := config.get("custom_imports"):
-        import_modules_from_strings(**wanted)
+    wanted = dict(config.get("custom_imports") or {})
+    names = wanted.pop("imports", None) or []
+    for name in [names] if isinstance(names, str) else names:
+        module = "mmseg_shm.data_plugin" if data_only and name == "mmseg_shm.plugin" else name
+        try:
+            import_modules_from_strings(module, **wanted)
+        except ImportError as error:
+            raise InputError(
+                f"{config.filename} names {name} in custom_imports, which fails: {error.__context__ or error}. "
+                "Install it, or add its folder to PYTHONPATH."
+            ) from error
 
 
 def _check_takes_effect(key: str, config: Config) -> None:

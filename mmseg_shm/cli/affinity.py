@@ -21,6 +21,5 @@ def run(args: argparse.Namespace) -> None:
     from mmseg_shm.workflows.affinity import Pairs, report_affinity
 
     check_figure_path(args.out)
-    report_affinity(
-        config_from(args), args.layer, Pairs(args.pairs, args.dilation, args.seed), args.threshold, args.out
-    )
+    config = config_from(args, data_only=True)
+    report_affinity(config, args.layer, Pairs(args.pairs, args.dilation, args.seed), args.threshold, args.out)

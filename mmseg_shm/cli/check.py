@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mmseg_shm.workflows.check import report_check
 
-    config = config_from(args)
+    config = config_from(args, data_only=True)
     sheet = args.sheet or Path("work_dirs", Path(config.filename).stem, "check.jpg")
     if sheet.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise InputError(f"--sheet {sheet} must end in .jpg or .png.")

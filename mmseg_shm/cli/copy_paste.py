@@ -27,4 +27,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mmseg_shm.workflows.copy_paste import paste_offline
 
-    paste_offline(config_from(args), args.out, args.count, args.reach, args.seed)
+    paste_offline(config_from(args, data_only=True), args.out, args.count, args.reach, args.seed)

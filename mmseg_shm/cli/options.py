@@ -110,8 +110,8 @@ def cfg_options(args: argparse.Namespace) -> dict[str, Any]:
     return dict(parsed.options)
 
 
-def config_from(args: argparse.Namespace) -> Config:
-    return load_config(args.config, cfg_options(args), args.data_root)
+def config_from(args: argparse.Namespace, data_only: bool = False) -> Config:
+    return load_config(args.config, cfg_options(args), args.data_root, data_only)
 
 
 def run_config_from(args: argparse.Namespace) -> Config:

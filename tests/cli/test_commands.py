@@ -81,3 +81,16 @@ def test_complexity_compares_one_config_with_the_sum_of_others(run_cli, capsys):
     assert len(figures[names[0]]) == 6
     assert all(value > 0 for value in figures[names[0]])
     assert figures["first / sum"][0] == pytest.approx(1, abs=0.01)
+
+
+def test_checking_data_imports_no_model(quick_config, run_program, tmp_path):
+    config = quick_config("maskformer_tiny_tokaido-component")
+    arguments = ("-X", "importtime", "-m", "mmseg_shm", "check", config, "--sheet", tmp_path / "sheet.jpg")
+    said = run_program(sys.executable, *arguments)
+    assert "mmseg_shm.datasets.tokaido" in said
+    assert "mmseg.models" not in said
+
+
+def test_a_custom_import_that_fails_is_named(quick_config, cli_error):
+    config = quick_config("maskformer_tiny_tokaido-component", **{"custom_imports.imports": ["our_heads"]})
+    assert "names our_heads in custom_imports, which fails: No module named" in cli_error("check", config)
