@@ -16,6 +16,7 @@ PHOTO_FOLDERS = ("JPEGImages", "images", "image", "img", "photos")
 LABEL_FOLDERS = (*VOC_MASKS, "masks", "mask", "labels", "label", "annotations")
 COCO_YEARS = ("", "2014", "2017")
 REVIEWED = "reviewed"
+ROBOFLOW_FOLDERS = {"val": "valid/images", "test": "test/images"}  # Named also where a split is empty.
 
 Splits = dict[str, Folders]
 
@@ -118,9 +119,9 @@ def _from_yolo(description: Path) -> Splits:
         if not isinstance(given, str):
             raise InputError(f"{description} has several folders for {split}. Give each with --images and --labels.")
         if (path := _yolo_path(root, given)) is None:
-            if split == "train":
-                raise InputError(f"{description} names {given}, which is not in {root}. Mend the path.")
-            continue  # Roboflow names all three, also where a split is empty.
+            if split != "train" and given.endswith(ROBOFLOW_FOLDERS[split]) and not child_named(root, *names):
+                continue
+            raise InputError(f"{description} names {given}, which is not in {root}. Mend the path, or delete the line.")
         images, listed = (_photos_in(root), path) if path.is_file() else (path, None)
         labels = root
         for part in images.relative_to(root).parts:

@@ -1,8 +1,10 @@
 """Finding, reading and writing photos. Arrays of photos are BGR, as in mmseg."""
 
+import hashlib
 import os
 import re
 import threading
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +15,16 @@ import imagecodecs
 import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
-from PIL.TiffImagePlugin import BITSPERSAMPLE, PLANAR_CONFIGURATION, TiffImageFile
+from PIL.TiffImagePlugin import (
+    BITSPERSAMPLE,
+    JPEGTABLES,
+    PLANAR_CONFIGURATION,
+    STRIPBYTECOUNTS,
+    STRIPOFFSETS,
+    TILEBYTECOUNTS,
+    TILEOFFSETS,
+    TiffImageFile,
+)
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.io.files import write_bytes
@@ -122,7 +133,7 @@ def shown_size(path: Path) -> tuple[int, int]:
 def read_photo(path: Path) -> np.ndarray:
     """(height, width, 3) 8-bit BGR, turned as its EXIF tag says."""
     with open_image(path) as image:
-        is_deep_tiff = isinstance(image, TiffImageFile) and _check_tiff(image) > 8
+        is_deep_tiff = isinstance(image, TiffImageFile) and _check_tiff(image, path) > 8
         if image.format in ("HEIF", "TIFF") and not is_deep_tiff:
             return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
         content = path.read_bytes()
@@ -145,13 +156,34 @@ def _decode_plain_png(content: bytes) -> np.ndarray | None:
         return None
 
 
-def _check_tiff(image: TiffImageFile) -> int:
+def _check_tiff(image: TiffImageFile, path: Path) -> int:
     """Returns its bits in a channel. OpenCV, which keeps more than 8, notices no damage and garbles planes."""
     bits = int(np.max(image.tag_v2.get(BITSPERSAMPLE, 1)))
     if bits > 8 and len(image.getbands()) > 1 and image.tag_v2.get(PLANAR_CONFIGURATION) == 2:
         raise OSError(f"it has {bits} bits in separate planes, and must be saved with interleaved pixels")
+    # libtiff stops once it has a strip's pixels, before the checksum, and only warns of a damaged JPEG.
+    if image.info.get("compression") in ("tiff_adobe_deflate", "tiff_deflate"):
+        for piece in _tiff_pieces(image, path):
+            try:
+                zlib.decompress(piece)
+            except zlib.error as error:
+                raise OSError("it is damaged or cut short") from error
+    elif image.info.get("compression") == "jpeg":
+        tables = image.tag_v2.get(JPEGTABLES)
+        for piece in _tiff_pieces(image, path):
+            _check_jpeg(tables[:-2] + piece[2:] if tables else piece)  # Each has its own marks of start and end.
     image.load()
     return bits
+
+
+def _tiff_pieces(image: TiffImageFile, path: Path) -> Iterator[bytes]:
+    """Its strips or tiles, still compressed."""
+    tags = (TILEOFFSETS, TILEBYTECOUNTS) if TILEOFFSETS in image.tag_v2 else (STRIPOFFSETS, STRIPBYTECOUNTS)
+    with path.open("rb") as file:
+        for offset, count in zip(*(image.tag_v2.get(tag, ()) for tag in tags), strict=False):
+            if count:
+                file.seek(offset)
+                yield file.read(count)
 
 
 def _check_jpeg(content: bytes) -> None:
@@ -173,6 +205,10 @@ def to_8_bits(photo: np.ndarray, sample: np.ndarray) -> np.ndarray:
     brightest = np.quantile(sample * (sample < 2**16 - 1), 0.999)
     bits = next(bits for bits in (8, *SENSOR_BITS) if brightest < 2**bits)
     return (photo >> (bits - 8)).clip(max=255).astype(np.uint8)
+
+
+def pixel_digest(photo: np.ndarray) -> str:
+    return hashlib.sha256(np.ascontiguousarray(photo).data).hexdigest()[:32]
 
 
 def write_picture(path: Path, picture: np.ndarray, *options: int) -> None:

@@ -154,10 +154,14 @@ def find_labels(
     return _from_document(documents[0], photos, root)
 
 
+def read_document(path: Path) -> list[tuple[str, Drawing]]:
+    """Each photo's name and shapes in a COCO or CVAT file."""
+    return read_cvat(path) if path.suffix.lower() == ".xml" else read_coco(path)
+
+
 def _from_document(path: Path, photos: Sequence[Path], root: Path) -> list[LabelSource | None]:
     """Tools list photos by their path below any folder, by their bare name, or by the name of their upload."""
-    read = read_cvat if path.suffix.lower() == ".xml" else read_coco
-    entries = [(PurePath(name), LabelSource(path, drawing)) for name, drawing in read(path)]
+    entries = [(PurePath(name), LabelSource(path, drawing)) for name, drawing in read_document(path)]
     found: list[LabelSource | None] = [None] * len(photos)
     depths = [len(photo.relative_to(root).parts) for photo in photos]
     # The longest common ending wins. It must be all of the listed name, or all of the photo's below the root.

@@ -1,6 +1,5 @@
 """Reads every photo and label of a config as training will, and collects what is wrong."""
 
-import hashlib
 import json
 import sys
 from collections.abc import Callable, Sequence
@@ -23,7 +22,7 @@ from mmseg_shm.evaluation.tables import share_table
 from mmseg_shm.imaging.likeness import Likeness, thumbnail
 from mmseg_shm.imaging.pictures import overlay, side_by_side, with_legend, with_title
 from mmseg_shm.imaging.resizing import resize_labels
-from mmseg_shm.io.images import read_photo, write_picture
+from mmseg_shm.io.images import pixel_digest, read_photo, write_picture
 from mmseg_shm.io.maps import value_counts
 from mmseg_shm.io.progress import map_on_all_cores
 from mmseg_shm.layers import UNLABELLED, Layer, layer_fields, layers_of
@@ -38,7 +37,7 @@ class Reading(NamedTuple):
     """``digest`` stands for a photo's pixels, ``pixels`` holds each layer's class counts."""
 
     photo: Path
-    digest: bytes = b""
+    digest: str = ""
     pixels: Sequence[np.ndarray] = ()
     fault: str | None = None
     thumbnail: np.ndarray | None = None
@@ -146,11 +145,11 @@ def _read(sample: Sample, layers: Sequence[Layer]) -> Reading:
         if len(unknown := np.flatnonzero(counts[len(layer.classes) : UNLABELLED]) + len(layer.classes)):
             return Reading(path, fault=f"The labels of {path} hold {unknown.tolist()}, which no class has. Mend them.")
         pixels.append(counts[: len(layer.classes)])
-    return Reading(path, hashlib.sha256(photo.data).digest(), pixels, thumbnail=thumbnail(photo))
+    return Reading(path, pixel_digest(photo), pixels, thumbnail=thumbnail(photo))
 
 
 def _shared_photos(readings: dict[str, list[Reading]]) -> list[str]:
-    first: dict[bytes, tuple[str, Path]] = {}
+    first: dict[str, tuple[str, Path]] = {}
     faults = []
     for split, read in readings.items():
         for one in (one for one in read if one.digest):

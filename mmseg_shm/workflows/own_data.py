@@ -1,5 +1,6 @@
 """Reads all of a user's labels, so that a fault shows before training, and says what they hold."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,7 +19,7 @@ from mmseg_shm.io.labels.depth import DepthFile
 from mmseg_shm.io.labels.drawings import Drawing, is_box
 from mmseg_shm.io.labels.masks import describe
 from mmseg_shm.io.maps import check_same_aspect
-from mmseg_shm.io.pairing import Pair, pair_files
+from mmseg_shm.io.pairing import Pair, pair_files, read_document
 from mmseg_shm.io.progress import map_on_all_cores
 from mmseg_shm.io.survey import class_pixels, survey_classes
 from mmseg_shm.kinds import BACKGROUND, KindChoices, named_kinds, settle
@@ -81,7 +82,7 @@ def survey(
     if len(sources) > 1:
         _check_options_fit(sources, class_options)
         _join_backgrounds(sources)
-    notes = _drop_unused_classes(sources, class_options) + _note_boxes(sources)
+    notes = _drop_unused_classes(sources, class_options) + _note_boxes(sources) + _note_missing_photos(sources)
     values = merged([source.values for source in sources]) if len(sources) > 1 else sources[0].values
     if len(values.classes) < 2:
         labels = sources[0].folders["train"].labels
@@ -182,6 +183,16 @@ def _note_boxes(sources: Sequence[Source]) -> list[str]:
     boxes = {photo: one.boxes for source in sources for photo, one in source.counts.items() if one.boxes}
     named = ", ".join(photo.name for photo in list(boxes)[:3]) + (" and others" if len(boxes) > 3 else "")
     return [f"{sum(boxes.values())} shapes are only boxes, so their pixels are unlabelled: in {named}"] if boxes else []
+
+
+def _note_missing_photos(sources: Sequence[Source]) -> list[str]:
+    """One COCO or CVAT file may serve several splits and sources."""
+    labels = (pair.labels for source in sources for pairs in source.pairs.values() for pair in pairs)
+    used = Counter(one.path for one in labels if one.drawing and one.is_drawn)
+    missing = {path: len(read_document(path)) - count for path, count in used.items()}
+    return [
+        f"{count} images that {path} lists were not found or not used" for path, count in missing.items() if count > 0
+    ]
 
 
 def _hold_out(sources: Sequence[Source], share: float) -> list[str]:

@@ -53,6 +53,18 @@ def test_a_tiff_is_turned_by_its_tag_and_refused_if_damaged(tmp_path, compressio
         read_photo(path)
 
 
+@pytest.mark.parametrize("compression", ["tiff_adobe_deflate", "jpeg"])
+def test_a_tiff_with_a_zeroed_block_is_refused(tmp_path, compression):
+    noise, path = np.random.default_rng(0).integers(0, 256, (50, 75, 3), np.uint8), tmp_path / "a.tif"
+    Image.fromarray(cv2.resize(noise, (300, 200))).save(path, compression=compression)
+    whole = path.read_bytes()
+    assert read_photo(path).shape == (200, 300, 3)
+    for start in np.linspace(200, len(whole) - 4000, 8, dtype=int):
+        path.write_bytes(whole[:start] + bytes(2000) + whole[start + 2000 :])
+        with pytest.raises(InputError, match="cannot be read"):
+            read_photo(path)
+
+
 def test_a_heic_photo_with_its_lens(drawn_folder, drone_tags, run_cli, rows, tmp_path):
     arguments, jpeg = drawn_folder("a.jpg"), tmp_path / "photos/a.jpg"
     pillow_heif.from_pillow(Image.open(jpeg)).save(jpeg.with_suffix(".HEIC"), quality=95, exif=drone_tags.tobytes())

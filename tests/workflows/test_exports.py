@@ -73,6 +73,23 @@ def test_yolo_as_roboflow_exports_it(save, counts, spelt, separator):
     assert names_in("val") == ["b"]
 
 
+def test_listed_images_without_a_photo_are_counted(save, run_cli, capsys):
+    images = [dict(id=number, file_name=f"{name}.jpg", width=64, height=48) for number, name in enumerate("abcde")]
+    shapes = [dict(image_id=one["id"], category_id=1, segmentation=[np.ravel(SQUARE).tolist()]) for one in images]
+    save("labels.json", dict(images=images, annotations=shapes, categories=[dict(id=1, name="spall")]))
+    for name in "abc":
+        save(f"photos/{name}.jpg")
+    run_cli("init", "--images", "photos", "--labels", "labels.json", "--out", "own.py")
+    assert "2 images that labels.json lists were not found" in capsys.readouterr().out
+
+
+def test_a_mistyped_yolo_split_is_named(save, cli_error):
+    save("export/data.yaml", "train: images/train\nval: images/vall\nnames: [spall]\n")
+    for split in ("train", "val"):
+        save(f"export/images/{split}/a.jpg")
+    assert "names images/vall, which is not in" in cli_error("init", "--labels", "export", "--out", "own.py")
+
+
 @spellings
 @pytest.mark.parametrize("table", ["Pixel Value, Class\n0, background\n1, crack", "CLASS;pixel value\ncrack;1,0"])
 def test_roboflow_masks(save, counts, spelt, table):
