@@ -69,23 +69,30 @@ def homography_between(first: Features, second: Features) -> np.ndarray | None:
     """From the pixels of the first photo to those of the second, if they show the same surface."""
     if min(len(first.points), len(second.points)) < LEAST_INLIERS:
         return None
-    ours, theirs = (features.descriptors.astype(np.float32) for features in (first, second))
-    distances = (ours**2).sum(1)[:, None] + (theirs**2).sum(1) - 2 * ours @ theirs.T
-    rows, nearest = np.arange(len(ours)), distances.argmin(1)
-    is_mutual, least = distances.argmin(0)[nearest] == rows, distances[rows, nearest]
-    distances[rows, nearest] = np.inf
-    is_clear = is_mutual & (least < 0.8**2 * distances.min(1))
-    if is_clear.sum() < LEAST_INLIERS:
+    ours, theirs = _matches(first.descriptors, second.descriptors)
+    if len(ours) < LEAST_INLIERS:
         return None
     reach = 2.5 * max(1, max(second.size) / SIDE)
-    homography, inliers = cv2.findHomography(
-        first.points[is_clear], second.points[nearest[is_clear]], cv2.USAC_MAGSAC, reach
-    )
+    homography, inliers = cv2.findHomography(first.points[ours], second.points[theirs], cv2.USAC_MAGSAC, reach)
     if homography is None or inliers.sum() < LEAST_INLIERS or not _is_a_cameras(homography, first.size, second.size):
         return None
     into, out_of = (np.diag([*np.divide(one.thumbnail.shape[::-1], one.size), 1]) for one in (second, first))
     warp = into @ homography @ np.linalg.inv(out_of)
     return homography if correlation(first.thumbnail, second.thumbnail, warp) >= LEAST_CORRELATION else None
+
+
+def _matches(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The places of descriptors that are each other's nearest, and clearly nearer than the next."""
+    ours, theirs = first.astype(np.float32), second.astype(np.float32)
+    # With two more columns, one product gives the squared distances: |a|² - 2ab + |b|².
+    ours = np.column_stack([-2 * ours, (ours**2).sum(1), np.ones_like(ours[:, 0])])
+    distances = ours @ np.column_stack([theirs, np.ones_like(theirs[:, 0]), (theirs**2).sum(1)]).T
+    rows, nearest = np.arange(len(ours)), distances.argmin(1)
+    least = distances[rows, nearest]
+    is_mutual = distances.min(0)[nearest] == least
+    distances[rows, nearest] = np.inf
+    is_clear = is_mutual & (least < 0.8**2 * distances.min(1))
+    return rows[is_clear], nearest[is_clear]
 
 
 def _is_a_cameras(homography: np.ndarray, size: tuple[int, int], other: tuple[int, int]) -> bool:

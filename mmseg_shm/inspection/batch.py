@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
@@ -18,6 +19,7 @@ from mmseg_shm.inference.segmenter import Prediction
 from mmseg_shm.inspection.gauge import Gauge
 from mmseg_shm.inspection.measure.scale import Mapped
 from mmseg_shm.inspection.photos import Listing, Photo, as_text
+from mmseg_shm.inspection.results.exchange import EARLIER
 from mmseg_shm.inspection.results.folder import LABELS, SUMMARY, check_same_photos, stage_summary, write_reviewed
 from mmseg_shm.inspection.results.ledger import REPORT, Ledger, Receipt
 from mmseg_shm.inspection.results.photo_files import last_number, with_earlier_numbers, write_photo
@@ -29,12 +31,16 @@ from mmseg_shm.inspection.views.overlaps import link_views
 from mmseg_shm.io.camera import Camera, time_taken
 from mmseg_shm.io.files import relative_path
 from mmseg_shm.io.geotiff import millimetre_steps
+from mmseg_shm.io.images import pixel_digest
 from mmseg_shm.io.labels.depth import METRES_PER_UNIT, DepthFile
 from mmseg_shm.io.maps import check_same_aspect
 from mmseg_shm.io.pairing import depth_index
-from mmseg_shm.io.progress import track
+from mmseg_shm.io.progress import track, usable_cores
 from mmseg_shm.kinds import is_defect, named_kinds
 from mmseg_shm.layers import to_metainfo
+
+# Photos that are measured at once. Large ones are measured alone on a small machine, to bound its memory.
+MOST_FINISHERS, PIXELS_PER_FINISHER = 4, 12_000_000
 
 
 class Outcome(NamedTuple):
@@ -105,7 +111,7 @@ class FolderInspection:
             if receipt := ledger.finished(photo.key, self._fingerprint(photo)):
                 receipts[photo] = receipt
             elif "name" in (receipt := ledger.receipts.get(photo.key, {})).get("record", {}):
-                receipts[photo] = receipt
+                receipts[photo] = {**receipt, "record": {**receipt["record"], EARLIER: True}}
                 failures[photo] += " Its findings here are those of an earlier run."
         document = self._stage_summary(receipts, list(failures.values()))
         fresh = [photo.key for photo, receipt in receipts.items() if receipt is ledger.staged.get(photo.key)]
@@ -164,23 +170,27 @@ class FolderInspection:
         return hashlib.sha256(json.dumps([*facts, self.scales.get(photo.path), place]).encode()).hexdigest()
 
     def _jobs(self, photos: Sequence[Photo]) -> Iterator[tuple[Photo, Future]]:
-        """While the model looks at one photo, the next is decoded, and the last is measured and written."""
-        with ThreadPoolExecutor(1) as loader, ThreadPoolExecutor(1) as finisher:
+        """While the model looks at one photo, the next is decoded, and earlier ones are measured and written."""
+        workers = min(usable_cores(), MOST_FINISHERS)
+        with ThreadPoolExecutor(1) as loader, ThreadPoolExecutor(workers) as finishers:
             loads = (loader.submit(self._load, photo) for photo in photos)
-            loading, last = next(loads, None), None
+            loading, finishing = next(loads, None), deque[tuple[Photo, Future, int]]()
             for photo in track(photos, "Inspecting"):
                 assert loading
-                loaded, loading, segmented = loading, next(loads, None), Future[Prediction]()
+                loaded, loading, segmented, area = loading, next(loads, None), Future[Prediction](), 0
                 try:
                     pixels, camera, _ = loaded.result()
+                    area = pixels.shape[0] * pixels.shape[1]
                     segmented.set_result(self.source.segment(photo.path, pixels, camera.focal_px(pixels.shape[:2])))
                 except Exception as error:
                     segmented.set_exception(error)
-                if last:
-                    yield last
-                last = photo, finisher.submit(self._finish, photo, loaded, segmented)
-            if last:
-                yield last
+                while finishing and (
+                    len(finishing) == workers or area + sum(job[2] for job in finishing) > workers * PIXELS_PER_FINISHER
+                ):
+                    yield finishing.popleft()[:2]
+                finishing.append((photo, finishers.submit(self._finish, photo, loaded, segmented), area))
+            for job in finishing:
+                yield job[:2]
 
     def _gauge_for(self, photo: Photo) -> Gauge:
         if scale := self.scales.get(photo.path):
@@ -205,7 +215,13 @@ class FolderInspection:
         if earlier := self.ledger.receipts.get(photo.key, {}).get("record", {}):
             found = with_earlier_numbers(found, earlier)
         record, codes = write_photo(self.ledger.begin(photo.key), self.ledger.root, photo, found, maps)
-        record.update(digest=self._digests[photo], last_id=max(last_number(earlier), last_number(record)))
+        record.update(digest=self._digests[photo], pixel_digest=pixel_digest(pixels))
+        record["last_id"] = max(last_number(earlier), last_number(record))
+        # Geotagging rewrites a file but not its pixels. A review knows the photo by the digest that it had.
+        if earlier.get("pixel_digest") == record["pixel_digest"]:
+            record["earlier_digests"] = sorted({earlier["digest"], *earlier["earlier_digests"]} - {record["digest"]})
+        else:
+            record["earlier_digests"] = []
         taken = None if photo.window else time_taken(photo.path)
         record["taken"] = taken and taken.date().isoformat()
         self.ledger.seal(photo.key, fingerprint=self._fingerprint(photo), record=record, codes=codes)

@@ -21,6 +21,7 @@ LABELME_VERSION = "5.5.0"
 MOST_HOLES = 20  # Of a polygon in LabelMe. A mesh of cracks is a mask there.
 SIGHTING_KEYS = ("defect", "best_view", "own_share", "whole_length_mm")
 REVIEW_KEYS = ("review", "confirmed_state", "confirmed_class", "gauge_mm", "note")
+EARLIER = "from_earlier_run"  # Of a photo that the last run could not inspect.
 TOTAL = "all registered photos, each defect once"
 
 
@@ -43,12 +44,12 @@ def spreadsheet(headings: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
 
 def defects_csv(document: Record) -> str:
     """A decision whose finding has gone keeps a row."""
-    keys = [*RECORD_KEYS, *SIGHTING_KEYS, *REVIEW_KEYS]
-    rows = [(photo["photo"], defect) for photo, defect in ranked(document["photos"])]
-    rows += [(gone["photo"], gone) for gone in document["gone"]]
-    return spreadsheet(
-        ["rank", "photo", *keys], ((rank, name, *map(defect.get, keys)) for rank, (name, defect) in enumerate(rows, 1))
-    )
+    keys = ["photo", *RECORD_KEYS, *SIGHTING_KEYS, *REVIEW_KEYS, EARLIER]
+    rows = [
+        {**defect, "photo": photo["photo"], EARLIER: photo.get(EARLIER)} for photo, defect in ranked(document["photos"])
+    ]
+    rows += document["gone"]
+    return spreadsheet(["rank", *keys], ((rank, *map(row.get, keys)) for rank, row in enumerate(rows, 1)))
 
 
 def quantities_csv(document: Record) -> str:

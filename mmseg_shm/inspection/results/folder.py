@@ -15,6 +15,7 @@ from mmseg_shm.inspection.review.labels import reviewed_maps
 from mmseg_shm.inspection.review.reviewed import Reviewed
 from mmseg_shm.io.exports import REVIEWED
 from mmseg_shm.io.files import write_text
+from mmseg_shm.io.images import pixel_digest
 from mmseg_shm.io.labels.declared import LAYERS_FILE
 from mmseg_shm.io.maps import write_maps
 from mmseg_shm.layers import to_metainfo
@@ -47,13 +48,19 @@ def check_same_photos(ledger: Ledger, digests: dict[Photo, str]) -> None:
     receipts = {**ledger.staged, **ledger.receipts}.values()
     earlier = [receipt["record"] for receipt in receipts if "record" in receipt]
     by_name, contents = {photo.shown: photo for photo in digests}, set(digests.values())
-    kept = 0
+    kept, rewritten = 0, []
     for record in earlier:
         photo = by_name.get(record["photo"])
         was_here = photo and (ledger.root / record.get("file", photo.path.resolve())).resolve() == photo.path.resolve()
         # A memory card's next flight has the last one's names, but not one of its photos.
-        kept += record.get("digest") in contents or bool(was_here and (len(earlier) < 3 or "digest" not in record))
-    if earlier and kept < len(earlier) / 2:
+        if record.get("digest") in contents or (was_here and (len(earlier) < 3 or "digest" not in record)):
+            kept += 1
+        elif photo and "pixel_digest" in record:
+            rewritten.append((photo, record["pixel_digest"]))
+    sample = rewritten[:: 1 + len(rewritten) // 4]
+    if kept < len(earlier) / 2 and all(pixel_digest(photo.read()) == digest for photo, digest in sample):
+        kept += len(rewritten)  # Only their tags have changed.
+    if kept < len(earlier) / 2:
         raise InputError(
             f"{ledger.root} holds the results of other photos, such as {earlier[0]['photo']}. Choose another --out."
         )

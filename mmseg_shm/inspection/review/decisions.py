@@ -42,7 +42,8 @@ def following_the_photos(edits_by_name: Mapping[str, Record], photos: Mapping[st
     """Each photo's edits under the name that it has now. They never pass to another photo that took its name."""
     names_by_digest: dict[str, list[str]] = {}
     for name, photo in photos.items():
-        names_by_digest.setdefault(photo.get("digest", ""), []).append(name)
+        for digest in (photo.get("digest", ""), *photo.get("earlier_digests", ())):
+            names_by_digest.setdefault(digest, []).append(name)
     followed = {
         name: edits
         for name, edits in edits_by_name.items()

@@ -185,7 +185,7 @@ def test_a_failed_rerun_leaves_the_earlier_results(rows, drawn_folder, run_cli, 
     assert files_in(tmp_path / "out") == before
     (tmp_path / "photos/a.jpg").write_bytes(b"cut")
     assert "those of an earlier run" in cli_error(*arguments, "--mm-per-px", 1)
-    assert len(rows(tmp_path / "out")) == 2
+    assert {row["photo"]: row["from_earlier_run"] for row in rows(tmp_path / "out")} == {"a.jpg": "True", "b.jpg": ""}
 
 
 def test_other_photos_and_a_second_command_are_refused(drawn_folder, run_cli, cli_error, tmp_path):

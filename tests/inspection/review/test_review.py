@@ -161,3 +161,16 @@ def test_a_review_follows_its_photo_and_passes_to_no_other(serve, inspected, run
         ("b.jpg (replaced)", "1"): "gone",
         ("b.jpg (replaced)", "D1"): "gone",
     }
+
+
+def test_a_review_outlives_the_geotagging_of_every_photo(serve, inspected, run_cli, rows, tmp_path):
+    server = serve()
+    assert server.ask("decision", dict(photo="a.jpg", id="1", fields=dict(review="rejected"))) == 200
+    server.end()
+    for comment in (b"tagged", b"again!"):
+        for photo in (tmp_path / "photos").iterdir():
+            whole = photo.read_bytes()
+            photo.write_bytes(whole[:2] + b"\xff\xfe\x00\x08" + comment + whole[2:])
+        run_cli(*inspected)
+        reviews = {row["photo"]: row["review"] for row in rows(tmp_path / "out")}
+        assert reviews == {"a.jpg": "rejected", "b.jpg": "", "c.jpg": ""}
