@@ -151,9 +151,10 @@ def read_photo(path: Path) -> np.ndarray:
 def _decode_plain_png(content: bytes) -> np.ndarray | None:
     """In half of OpenCV's time. Both papers' photos are such files, and decoding is most of loading a sample."""
     try:
-        return cv2.cvtColor(imagecodecs.png_decode(content), cv2.COLOR_RGB2BGR)
+        pixels = imagecodecs.png_decode(content)
     except imagecodecs.PngError:
         return None
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR, dst=pixels)
 
 
 def _check_tiff(image: TiffImageFile, path: Path) -> int:
