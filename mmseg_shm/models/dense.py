@@ -11,6 +11,13 @@ from torch import Tensor, nn
 IS_FASTER = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
+def takes_own_kernels(x: Tensor) -> bool:
+    """Float32 on a CPU. A trace, the compiler and a count of arithmetic, which turns oneDNN off, need torch's own."""
+    if torch.jit.is_tracing() or torch.compiler.is_compiling() or not torch.backends.mkldnn.enabled:
+        return False
+    return x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+
+
 def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """``x @ weight.T + bias``"""
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
@@ -34,6 +41,4 @@ class _Linear(torch.autograd.Function):
 
 class OneDNNLinear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
-        plain_float32 = x.is_cpu and x.dtype == torch.float32 and not torch._C._is_any_autocast_enabled()
-        usable = IS_FASTER and torch.backends.mkldnn.enabled and not torch.jit.is_tracing()
-        return _Linear.apply(x, self.weight, self.bias) if plain_float32 and usable else super().forward(x)
+        return _Linear.apply(x, self.weight, self.bias) if IS_FASTER and takes_own_kernels(x) else super().forward(x)

@@ -59,16 +59,26 @@ class GatheringSwinBlock(SwinBlock):
     """Gathers windows by a cached index, and predicts in pieces that stay in the CPU's cache."""
 
     def forward(self, x: Tensor, hw_shape: tuple[int, int]) -> Tensor:
+        plan = plan_windows(*hw_shape, self.attn.window_size, self.attn.shift_size, x.device)
+        if not self.training:
+            return self._predict(x, plan)
+        # Stochastic depth as a factor for each image, so that blocks with different rates can share compiled code.
+        ones = x.new_ones(len(x), 1, 1)
+        factors = self.attn.drop(ones), self.ffn.dropout_layer(ones)
         if self.with_cp and x.requires_grad:
-            return checkpoint(self._forward, x, hw_shape, use_reentrant=False)
-        return self._forward(x, hw_shape)
+            return checkpoint(self._train, x, plan, *factors, use_reentrant=False)
+        return self._train(x, plan, *factors)
 
-    def _forward(self, x: Tensor, hw_shape: tuple[int, int]) -> Tensor:
-        x = x + self.attn.drop(self._attend(self.norm1(x), hw_shape))
-        if self.training:  # Stochastic depth draws once per image, so it must see whole images.
-            return self.ffn(self.norm2(x), identity=x) if self.with_cp else x + self._feed_forward(self.norm2(x))
+    def _predict(self, x: Tensor, plan: WindowPlan) -> Tensor:
+        x = x + self._attend(self.norm1(x), plan)
         pieces = (x[:, tokens] for tokens in chunks(x.shape[1], len(x) * self.ffn.feedforward_channels, x))
-        return joined([self.ffn(self.norm2(piece), identity=piece) for piece in pieces], dim=1)
+        return joined([piece + self.ffn.layers(self.norm2(piece)) for piece in pieces], dim=1)
+
+    def _train(self, x: Tensor, plan: WindowPlan, attention_factor: Tensor, ffn_factor: Tensor) -> Tensor:
+        x = x.addcmul(self._attend(self.norm1(x), plan), attention_factor)
+        saves_memory_itself = self.with_cp or torch.compiler.is_compiling()
+        feed_forward = self.ffn.layers if saves_memory_itself else self._feed_forward
+        return x.addcmul(feed_forward(self.norm2(x)), ffn_factor)
 
     def _feed_forward(self, x: Tensor) -> Tensor:
         """``ffn``, but the backward pass works out the wide activation again, which is cheap, and none is kept."""
@@ -81,11 +91,10 @@ class GatheringSwinBlock(SwinBlock):
             lambda kept: kept if isinstance(kept, Tensor) else activation(values).view(kept),
         ):
             narrow = self.ffn.layers[1](dropout(active))
-        return self.ffn.dropout_layer(self.ffn.layers[2](narrow))
+        return self.ffn.layers[2](narrow)
 
-    def _attend(self, x: Tensor, hw_shape: tuple[int, int]) -> Tensor:
+    def _attend(self, x: Tensor, plan: WindowPlan) -> Tensor:
         attention, window, shift = self.attn.w_msa, self.attn.window_size, self.attn.shift_size
-        plan = plan_windows(*hw_shape, window, shift, x.device)
         bias = attention.relative_position_bias_table[attention.relative_position_index]
         bias = bias.permute(2, 0, 1)[None].contiguous()
         x = F.pad(x, (0, 0, 0, 1))

@@ -10,6 +10,8 @@ from mmengine import Config
 from mmseg.registry import MODELS
 
 from mmseg_shm.models.dense import OneDNNLinear
+from mmseg_shm.models.maskformer.pixel_decoder import InPlaceGroupNorm
+from mmseg_shm.models.winograd import WinogradConv2d
 
 STOCK_CONFIG = "maskformer/maskformer_swin-t_upernet_8xb2-160k_ade20k-512x512.py"
 CLASSES = 5
@@ -80,6 +82,30 @@ def test_the_float32_linear_layer_has_torchs_gradients(widths, monkeypatch):
         for layer in (stock, ours)
     )
     torch.testing.assert_close(actual, expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (8, 12), (13, 22), (35, 6)])
+def test_winograds_convolution_has_torchs_values_and_gradients(size, monkeypatch):
+    for name, value in dict(IS_FASTER=True, LEAST_CHANNELS=1, LEAST_PIXELS=1, TILES_AT_ONCE=6).items():
+        monkeypatch.setattr(f"mmseg_shm.models.winograd.{name}", value)
+    stock, ours = (kind(5, 7, 3, padding=1) for kind in (torch.nn.Conv2d, WinogradConv2d))
+    ours.load_state_dict(stock.state_dict())
+    inputs = torch.randn(2, 5, *size, requires_grad=True)
+    assert type(ours(inputs).grad_fn) is not type(stock(inputs).grad_fn)
+    expected, actual = (
+        (layer(inputs), *torch.autograd.grad(layer(inputs).sin().sum(), [inputs, *layer.parameters()]))
+        for layer in (stock, ours)
+    )
+    torch.testing.assert_close(actual, expected, atol=5e-4, rtol=1e-4)
+
+
+def test_the_group_norm_that_works_in_place_has_torchs_values(monkeypatch):
+    monkeypatch.setattr("mmseg_shm.models.chunks.CPU_CHUNK_ELEMENTS", 500)
+    norm, inputs = InPlaceGroupNorm(4, 12), 50 + torch.randn(2, 12, 9, 7) + torch.randn(2, 12, 1, 1)
+    with torch.no_grad():
+        expected = torch.nn.functional.group_norm(inputs.double(), 4, norm.weight.normal_().double()) + 1
+        norm.bias.fill_(1)
+        torch.testing.assert_close(norm(inputs), expected.float(), atol=1e-4, rtol=0)
 
 
 def test_predicted_pixels_equal_stock(models, make_batch):

@@ -80,7 +80,7 @@ class SHMMaskFormerHead(BaseModule):
         width = feat_channels
         attention = dict(embed_dims=width, num_heads=num_heads, attn_drop=dropout, proj_drop=dropout, batch_first=True)
         feedforward = dict(embed_dims=width, feedforward_channels=feedforward_channels, ffn_drop=dropout)
-        self.pixel_decoder = FoldedPixelDecoder(list(in_channels), width, width)
+        self.pixel_decoder = FoldedPixelDecoder(in_channels, width)
         self.transformer_decoder = DetrTransformerDecoder(
             num_decoder_layers, dict(self_attn_cfg=attention, cross_attn_cfg=attention, ffn_cfg=feedforward)
         )
