@@ -57,7 +57,7 @@ def _copy_paste(folder: Path, scarce: bool) -> Comparison:
     settings: dict[str, Any] = {
         "no pasting": None,
         "sources drawn more often": dict(unpasted=1.0),
-        "copy-paste": {},
+        "copy-paste": dict(unpasted=0.0),
     }
     arms = {name: _on_viaducts(folder, "component", PASTE_STEPS, own, scarce) for name, own in settings.items()}
     rare = ["IoU.rail", "IoU.sleeper"]
@@ -148,7 +148,7 @@ def copy_paste_nyu(args: argparse.Namespace) -> Comparison:
     arms = {
         "no pasting": _on_nyu(args, **LABELS_ALONE),
         "sources drawn more often": _on_nyu(args, **LABELS_ALONE, **{PASTE: dict(paste, unpasted=1.0)}),
-        "copy-paste": _on_nyu(args, **LABELS_ALONE, **{PASTE: paste}),
+        "copy-paste": _on_nyu(args, **LABELS_ALONE, **{PASTE: dict(paste, unpasted=0.0)}),
     }
     return arms, {"the ten rarest classes": [f"IoU.{name}" for name in rare], "mIoU": ["mIoU"]}
 

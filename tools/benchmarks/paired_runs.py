@@ -27,10 +27,13 @@ class Arm:
     config: str
     options: Mapping[str, Any]
 
+    def text(self, seed: int) -> str:
+        return load_config(self.config, {**self.options, "randomness.seed": seed}).pretty_text
+
 
 def run(arm: Arm, seed: int, folder: Path, held_out: bool) -> Scores:
     """A run's folder is named after its settings, so equal arms share one, and a changed arm never reuses one."""
-    text = load_config(arm.config, {**arm.options, "randomness.seed": seed}).pretty_text
+    text = arm.text(seed)
     work_dir = folder / "runs" / hashlib.sha256(text.encode()).hexdigest()[:12]
     config, validation, test = (work_dir / name for name in ("run.py", "validation.json", "held_out.json"))
     if not validation.exists():
@@ -45,6 +48,8 @@ def run(arm: Arm, seed: int, folder: Path, held_out: bool) -> Scores:
 
 def run_all(arms: Mapping[str, Arm], seeds: Sequence[int], folder: Path, held_out: bool, cores: int) -> dict:
     """Each arm's scores, seed by seed."""
+    if len({arm.text(0) for arm in arms.values()}) < len(arms):
+        raise SystemExit("Two arms have the same settings. One must undo something that its config has since gained.")
     with ThreadPoolExecutor(cores) as pool:
         jobs = {(name, seed): pool.submit(run, arms[name], seed, folder, held_out) for seed in seeds for name in arms}
     return {name: [jobs[name, seed].result() for seed in seeds] for name in arms}
