@@ -109,7 +109,7 @@ def test_five_photos_score_the_same_on_one_two_and_three_ranks(trained, with_var
 def test_python_apis_agree(trained, with_varied_answers, tokaido_root, tmp_path, name):
     run, photo = trained(name), next(tokaido_root.glob("img_syn_raw/test/*.png"))
     checkpoint = with_varied_answers(run.checkpoint, photo)
-    expected = Inspector(checkpoint, device="cpu")(photo).maps
+    expected = Inspector(checkpoint, device="cpu", float32=True)(photo).maps
     model = init_model(str(run.config), str(checkpoint), device="cpu")
     assert model.dataset_meta["classes"][3] == "column"
     fields = dict(component="pred_sem_seg", damage="pred_sem_seg_damage", depth="pred_depth_map")

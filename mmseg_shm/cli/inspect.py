@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_kind_option(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets report.html and the rest")
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    parser.add_argument("--float32", action="store_true", help="run a checkpoint in full precision, not in bfloat16")
     parser.add_argument("--mm-per-px", type=positive_float, metavar="X", help="the scale, if you know it")
     parser.add_argument("--distance", type=positive_float, metavar="METRES", help="to a surface that faces the camera")
     parser.add_argument("--scales", type=Path, metavar="FILE", help="a CSV with photo, and mm_per_px or distance_m")
@@ -72,9 +73,8 @@ def run(args: argparse.Namespace) -> None:
     rules = load_rules(args.rules or DEFAULT_RULES, args.material, dict(args.kinds))
     gauge = Gauge(rules, args.mm_per_px, args.distance, args.focal_mm, args.sensor_mm, args.min_area)
     about = {name: text for name in ABOUT if (text := getattr(args, name))}
-    inputs = Inputs(
-        args.photos, args.model or (), args.masks, args.classes, args.depth, args.depth_unit, args.scales, about
-    )
+    scaling = args.depth, args.depth_unit, args.scales
+    inputs = Inputs(args.photos, args.model or (), args.masks, args.classes, *scaling, about, args.float32)
     if args.launcher:
         inspect_share(inputs, gauge, args.out, args.device, *take_place(args.launcher))
     else:

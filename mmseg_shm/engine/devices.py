@@ -34,6 +34,13 @@ def named_device(name: str | None) -> torch.device:
         raise InputError(f"The device {name} is not available: {cause} Leave out --device, or use cpu.") from error
 
 
+def has_bfloat16(device_type: str) -> bool:
+    """In hardware. Emulated bfloat16 is slower than float32."""
+    if device_type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device_type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
 def _has_gpus() -> bool:
     for variable in GPU_VARIABLES:
         if variable in os.environ:

@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+from mmengine.device import get_device
 from mmengine.logging import print_log
 from mmengine.optim import AmpOptimWrapper, OptimWrapper
 from mmseg.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS, OPTIMIZERS
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _NormBase
 
+from mmseg_shm.engine.devices import has_bfloat16
 from mmseg_shm.errors import InputError
 
 # Above the 16 or so halvings that float16's loss scale may need when training starts.
@@ -103,20 +105,13 @@ class BFloat16OptimWrapper(SkippingOptimWrapper):
             yield
 
 
-def has_bfloat16() -> bool:
-    """In hardware. Emulated bfloat16 is slower than float32."""
-    if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
-
-
 def _with_our_wrapper(settings: dict) -> dict:
     """``AmpOptimWrapper`` becomes the fastest mixed precision that the hardware has, unless it names a dtype."""
     if settings["type"] not in ("OptimWrapper", "AmpOptimWrapper"):
         return settings
     unscaled = {key: value for key, value in settings.items() if key not in ("loss_scale", "dtype")}
     if settings["type"] == "AmpOptimWrapper":
-        if settings.get("dtype", "bfloat16" if has_bfloat16() else None) == "bfloat16":
+        if settings.get("dtype", "bfloat16" if has_bfloat16(get_device()) else None) == "bfloat16":
             return {**unscaled, "type": "BFloat16OptimWrapper"}
         if torch.cuda.is_available():
             return {**settings, "type": "Float16OptimWrapper"}

@@ -7,13 +7,16 @@ from mmseg_shm.errors import InputError
 from mmseg_shm.inference.segmenter import Segmenter
 
 
-def open_model(path: Path, device: str | None = None) -> Segmenter:
+def open_model(path: Path, device: str | None = None, float32: bool = True) -> Segmenter:
+    """Without ``float32``, a checkpoint runs in the fastest precision that is safe."""
     if path.suffix.lower() == ".onnx":
-        from mmseg_shm.inference.onnx_network import open_onnx as open_file
-    else:
-        from mmseg_shm.inference.torch_network import open_checkpoint as open_file
+        from mmseg_shm.inference.onnx_network import open_onnx
 
-    segmenter, is_derived = open_file(path, device)
+        segmenter, is_derived = open_onnx(path, device)
+    else:
+        from mmseg_shm.inference.torch_network import open_checkpoint
+
+        segmenter, is_derived = open_checkpoint(path, device, float32)
     if steps := segmenter.card.foreign_steps:
         raise InputError(
             f"{path} was tested on photos that passed {', '.join(steps)}, which only its own pipeline can do. "

@@ -1,5 +1,6 @@
 """Any mmseg segmentor as a network for the Segmenter, and one rebuilt from its checkpoint alone."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,18 @@ from mmseg.registry import MODELS
 from torch import Tensor, nn
 
 import mmseg_shm.engine.bridges  # noqa: F401
-from mmseg_shm.engine.devices import named_device
+from mmseg_shm.engine.devices import has_bfloat16, named_device
 from mmseg_shm.errors import InputError
 from mmseg_shm.inference.card import ModelCard
 from mmseg_shm.inference.deriving import derive_card
 from mmseg_shm.inference.segmenter import Segmenter
-from mmseg_shm.models.segmentor import scores_of
+from mmseg_shm.models.segmentor import MultiTaskSegmentor, scores_of
+from mmseg_shm.synthetic.concrete_wall import render_concrete_wall
 from mmseg_shm.weights.checkpoints import read_checkpoint
 from mmseg_shm.weights.stored_config import parse_stored_config
+
+# A model keeps float32 unless bfloat16 gives this share of the same pixels on a rendered wall.
+LEAST_AGREEMENT, PROBE_SIDE = 0.995, 224
 
 
 class PhotoToScores(nn.Module):
@@ -42,7 +47,20 @@ class TorchNetwork:
     """``meta`` is what a checkpoint of the model must hold besides the weights."""
 
     def __init__(self, model: Any, meta: dict[str, Any] | None = None) -> None:
-        self.graph, self.meta = PhotoToScores(model), meta or {}
+        self.graph, self.meta, self.is_half = PhotoToScores(model), meta or {}, False
+
+    def use_bfloat16_where_safe(self) -> None:
+        """Its three digits would turn depth into stairs, and only our own heads are known to keep their scores."""
+        model = self.graph.model
+        is_faster = self.device.type == "cpu" and has_bfloat16("cpu")
+        if is_faster and isinstance(model, MultiTaskSegmentor) and not model.decode_head.depth:
+            photo = render_concrete_wall(np.random.default_rng(0), PROBE_SIDE, PROBE_SIDE).photo
+            exact, self.is_half = self._classes(photo), True
+            self.is_half = bool((self._classes(photo) == exact).float().mean() >= LEAST_AGREEMENT)
+
+    def _classes(self, photo: np.ndarray) -> Tensor:
+        layers = torch.as_tensor(self(photo)).split(list(self.graph.model.decode_head.layers.values()))
+        return torch.stack([scores.argmax(0) for scores in layers])
 
     @property
     def device(self) -> torch.device:
@@ -51,7 +69,8 @@ class TorchNetwork:
     @torch.no_grad()
     def __call__(self, photo: np.ndarray) -> Any:
         """A tensor on a GPU, where classes are found faster than scores are fetched, and otherwise an array."""
-        scores = self.graph(torch.tensor(np.ascontiguousarray(photo), device=self.device).flip(2)).float()
+        with torch.autocast(self.device.type, torch.bfloat16) if self.is_half else nullcontext():
+            scores = self.graph(torch.tensor(np.ascontiguousarray(photo), device=self.device).flip(2)).float()
         return scores.numpy() if scores.is_cpu else scores
 
     def convert(self, values: np.ndarray) -> Any:
@@ -59,7 +78,7 @@ class TorchNetwork:
         return values if self.device.type == "cpu" else torch.tensor(values, device=self.device)
 
 
-def open_checkpoint(path: Path, device: str | None = None) -> tuple[Segmenter, bool]:
+def open_checkpoint(path: Path, device: str | None = None, float32: bool = True) -> tuple[Segmenter, bool]:
     """Also returns whether the card had to be derived."""
     saved = read_checkpoint(path)
     meta = saved.get("meta", {})
@@ -80,4 +99,7 @@ def open_checkpoint(path: Path, device: str | None = None) -> tuple[Segmenter, b
     else:
         card = derive_card(config, meta["dataset_meta"], config.get("test_dataloader") or config.get("val_dataloader"))
     kept = {"cfg": meta["cfg"], "dataset_meta": meta["dataset_meta"], "card": card.plain()}
-    return Segmenter(card, TorchNetwork(model.to(named_device(device)).eval(), kept)), "card" not in meta
+    network = TorchNetwork(model.to(named_device(device)).eval(), kept)
+    if not float32:
+        network.use_bfloat16_where_safe()
+    return Segmenter(card, network), "card" not in meta

@@ -31,6 +31,7 @@ class Inspector:
         rules: An edited copy of the table of condition states.
         kinds: The kind of each class whose name does not tell it, such as ``{"Riss": "crack"}``.
         min_area: Smaller regions, in pixels, stay in the masks but are no defects.
+        float32: Run a checkpoint in full precision, also where bfloat16 is faster.
     """
 
     def __init__(
@@ -45,10 +46,11 @@ class Inspector:
         kinds: Mapping[str, str] | None = None,
         min_area: int = MIN_AREA,
         device: str | None = None,
+        float32: bool = False,
     ) -> None:
         table = load_rules(Path(rules), material, kinds)
         self.gauge = Gauge(table, mm_per_px, distance_m, focal_mm, sensor_mm, min_area)
-        self.models = Models.open(list(map(Path, models)), table.choices, device)
+        self.models = Models.open(list(map(Path, models)), table.choices, device, float32)
 
     def __call__(self, photo: str | PathLike | np.ndarray, depth: np.ndarray | None = None) -> Inspection:
         """

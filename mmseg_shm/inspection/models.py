@@ -27,9 +27,9 @@ class Models:
             self.layers.append(replace(layer, name=self._free_name(layer)))
 
     @classmethod
-    def open(cls, paths: Sequence[Path], choices: KindChoices, device: str | None) -> Models:
+    def open(cls, paths: Sequence[Path], choices: KindChoices, device: str | None, float32: bool = False) -> Models:
         paths = [READY_MODEL if str(path) == READY else path for path in paths or [Path(READY)]]
-        return cls([open_model(path, device) for path in paths], choices, paths)
+        return cls([open_model(path, device, float32) for path in paths], choices, paths)
 
     def identity(self) -> dict[str, Any]:
         models = zip(self.model_files, self.segmenters, strict=True)
@@ -39,6 +39,7 @@ class Models:
                     "file": READY if path == READY_MODEL else path.name,
                     "sha256": file_digest(path),
                     "validation": segmenter.card.validation,
+                    "precision": "bfloat16" if getattr(segmenter.network, "is_half", False) else "float32",
                 }
                 for path, segmenter in models
             ]

@@ -29,6 +29,7 @@ class Inputs(NamedTuple):
     depth_unit: str = "mm"
     scales: Path | None = None
     about: Mapping[str, str] = {}
+    float32: bool = False
 
 
 def inspect_photos(inputs: Inputs, gauge: Gauge, out: Path, device: str | None = None) -> None:
@@ -68,7 +69,7 @@ def _prepare(inputs: Inputs, gauge: Gauge, out: Path, device: str | None) -> Fol
 
 def _source(inputs: Inputs, listing: Listing, gauge: Gauge, device: str | None) -> MaskSource:
     if not inputs.masks:
-        return Models.open(inputs.models, gauge.rules.choices, device)
+        return Models.open(inputs.models, gauge.rules.choices, device, inputs.float32)
     if part := next((photo for photo in listing.photos if photo.is_part), None):
         raise InputError(f"{part.path} is an orthophoto that is read in windows, which masks are not. Use a model.")
     paths = [photo.path for photo in listing.photos]

@@ -50,7 +50,7 @@ def test_tokaido_files(trained, run_cli, tokaido_root, tmp_path):
         "component": ([row[:2] for row in viaducts if row[5] == "True"], range(2, 8)),
         "damage": ([(row[0], row[2]) for row in viaducts if row[6] == "True"] + textures, (2, 3)),
     }
-    model = Inspector(run.checkpoint)
+    model = Inspector(run.checkpoint, float32=True)
     for layer, (listed, class_ids) in wanted.items():
         rows = rows_of(tmp_path / f"submission_{layer}.csv")
         assert [row[0] for row in rows] == [f"{label[:-4]}_{raw}" for _, label in listed for raw in class_ids]

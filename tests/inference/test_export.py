@@ -39,7 +39,7 @@ def test_the_onnx_file_equals_torch_at_any_size_and_needs_no_torch(
         sys.executable, "-c", script, "inspect", photo, "--model", tmp_path / "model.onnx", "--out", tmp_path / "out"
     )
     mask = np.asarray(Image.open(tmp_path / "out/masks/component" / photo.name))
-    assert (mask == Inspector(checkpoint)(photo).maps["component"]).mean() > 0.999
+    assert (mask == Inspector(checkpoint, float32=True)(photo).maps["component"]).mean() > 0.999
 
 
 def test_a_graph_that_differs_from_torch_is_not_kept(trained, cli_error, tmp_path, monkeypatch):

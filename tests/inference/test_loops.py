@@ -71,7 +71,7 @@ def test_inspect_writes_the_masks_that_test_scored(model, run_cli, tmp_path):
     for number, sample in enumerate(samples):
         photo, out = Path(sample["img_path"]), tmp_path / f"inspected{number}"
         lens = ["--focal-mm", sample["focal_px"], "--sensor-mm", 192] if sample["focal_px"] else []
-        run_cli("inspect", photo, "--model", checkpoint, "--out", out, "--min-area", 10**6, *lens)
+        run_cli("inspect", photo, "--model", checkpoint, "--out", out, "--min-area", 10**6, "--float32", *lens)
         for task in card.tasks:
             folder, suffix = task if len(card.tasks) > 1 else "", ".tif" if task == "depth" else ".png"
             tested = np.asarray(Image.open(tmp_path / "tested" / folder / f"{sample['name']}{suffix}"))

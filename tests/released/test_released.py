@@ -76,9 +76,24 @@ def test_mmsegs_own_api_opens_a_checkpoint():
     assert torch.equal(sample.pred_sem_seg.data[0], torch.tensor(pixels("results/masks/0.png")).long())
 
 
+def test_bfloat16_runs_where_it_keeps_the_masks(run_cli, monkeypatch):
+    def precision(out, model="iter_290.pth", *options):
+        run_cli("inspect", "two/0.png", "--model", model, *options, "--out", out)
+        return read(f"{out}/inspection.json")["settings"]["models"][0]["precision"]
+
+    monkeypatch.setattr("mmseg_shm.inference.torch_network.has_bfloat16", lambda device: True)
+    assert precision("half") == "bfloat16"
+    assert np.mean(pixels("half/masks/0.png") == pixels("results/masks/0.png")) > 0.999
+    assert precision("asked", "iter_290.pth", "--float32") == precision("depth", "depth.pth") == "float32"
+    monkeypatch.setattr("mmseg_shm.inference.torch_network.LEAST_AGREEMENT", 1.1)
+    assert precision("fragile") == "float32"
+
+
 @pytest.mark.parametrize("model", ["iter_290.pth", "model.onnx"])
 def test_a_model_and_rules_give_the_same_findings(run_cli, model):
-    run_cli("inspect", "two", "--model", model, "--rules", "rules.yaml", "--mm-per-px", 0.5, "--out", "now")
+    run_cli(
+        "inspect", "two", "--model", model, "--rules", "rules.yaml", "--mm-per-px", 0.5, "--float32", "--out", "now"
+    )
     for name in ("0.png", "3.png"):
         assert np.array_equal(pixels(f"now/masks/{name}"), pixels(f"results/masks/{name}"))
     now, then = defects("now"), defects("results")
