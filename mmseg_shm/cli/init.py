@@ -66,8 +66,6 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{args.out} must end in .py, as mmseg's configs do.")
     if args.out.exists():
         raise InputError(f"{args.out} exists, and may hold your edits. Choose another name, or delete it.")
-    if args.start and Path(args.start).resolve().parent == Path("work_dirs", args.out.stem).resolve():
-        raise InputError(f"Training {args.out} would replace {args.start}, which it starts from. Choose another --out.")
     check_depth_options(args)
     if (args.focal_mm or args.sensor_mm) and not args.depth:
         raise InputError("--focal-mm and --sensor-mm give the lens that depth is learnt with. Add --depth.")

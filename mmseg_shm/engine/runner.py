@@ -18,7 +18,8 @@ from mmseg_shm.configs import import_plugins, inner_datasets, type_name
 from mmseg_shm.engine.bridges import loading_weights_only
 from mmseg_shm.engine.console import quieten
 from mmseg_shm.engine.devices import default_device
-from mmseg_shm.engine.work_folder import newest_checkpoint, remove_half_written, set_aside_checkpoints
+from mmseg_shm.engine.hooks import segmentor_of
+from mmseg_shm.engine.work_folder import is_of_a_run, newest_checkpoint, remove_half_written, set_aside_checkpoints
 from mmseg_shm.errors import InputError
 from mmseg_shm.io.files import atomic_path, folder_lock
 
@@ -64,6 +65,9 @@ class SHMRunner(Runner):
 
     def train(self) -> nn.Module:
         folder = Path(self.work_dir)
+        start = getattr(segmentor_of(self), "pretrained", None)
+        if isinstance(start, str) and Path(start).parent.resolve() == folder.resolve() and is_of_a_run(Path(start)):
+            raise InputError(f"This run would replace {start}, which it starts from. Choose another --work-dir.")
         lock = folder_lock(folder / ".lock", folder, "Choose another --work-dir.", WORKERS_OUTLIVE_A_KILL)
         with lock if self.rank == 0 else nullcontext():
             super().dump_config()

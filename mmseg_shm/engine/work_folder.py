@@ -29,6 +29,11 @@ def newest_checkpoint(work_dir: Path) -> Path | None:
     return next((path for _, path in sorted(found, reverse=True) if is_whole(path)), None)
 
 
+def is_of_a_run(checkpoint: Path) -> bool:
+    """It has a name that training gives."""
+    return bool(NUMBERED_CHECKPOINT.fullmatch(checkpoint.name)) or checkpoint.name.startswith("best_")
+
+
 def remove_half_written(work_dir: Path) -> None:
     for path in filter(is_scratch, work_dir.glob("*.pth")):
         path.unlink(missing_ok=True)
@@ -36,11 +41,7 @@ def remove_half_written(work_dir: Path) -> None:
 
 def set_aside_checkpoints(work_dir: Path) -> Path | None:
     """Move what an earlier run saved into a new ``earlier_run_<n>``, where it is neither overwritten nor resumed."""
-    saved = [
-        path
-        for path in work_dir.glob("*.pth")
-        if NUMBERED_CHECKPOINT.fullmatch(path.name) or path.name.startswith("best_")
-    ]
+    saved = list(filter(is_of_a_run, work_dir.glob("*.pth")))
     if not saved:
         return None
     number = 1

@@ -10,7 +10,7 @@ from mmengine.structures import PixelData
 from mmseg.models import EncoderDecoder, UNet
 from mmseg.registry import MODELS
 from mmseg.structures import SegDataSample
-from torch import Tensor
+from torch import Tensor, nn
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.imaging.tiling import Window, blended_pieces
@@ -62,6 +62,8 @@ class MultiTaskSegmentor(EncoderDecoder):
             data_preprocessor=data_preprocessor or {"type": "SHMDataPreProcessor"},
         )
         self.pretrained, self.kept_classes = pretrained, kept_classes
+        is_fragile = any(map(_breaks_with_channels_last, self.modules()))
+        self.memory_format = torch.contiguous_format if is_fragile else torch.channels_last
         if kept_classes and len(kept_classes) != (count := self.decode_head.num_classes):
             raise InputError(f"model.kept_classes must have a place or None for each of the {count} classes.")
 
@@ -78,7 +80,7 @@ class MultiTaskSegmentor(EncoderDecoder):
         if torch.onnx.is_in_onnx_export() and not self.traces_any_size:
             # Some of mmseg's modules are traced for one size. This makes the graph refuse every other size.
             inputs = inputs.expand(*map(int, inputs.shape))
-        inputs = inputs.contiguous(memory_format=torch.channels_last)
+        inputs = inputs.contiguous(memory_format=self.memory_format)
         maps = super().extract_feat(inputs)
         return [inputs, *maps] if getattr(self.decode_head, "sees_photo", False) else maps
 
@@ -119,6 +121,13 @@ class MultiTaskSegmentor(EncoderDecoder):
                 zoom = sample.get("zoom", 1.0) * lens_ratio(sample.get("focal_px"), self.focal_px)
                 sample.pred_depth_map = PixelData(data=depth.clamp(min=NEAREST_PREDICTION) * zoom)
         return samples
+
+
+def _breaks_with_channels_last(module: nn.Module) -> bool:
+    """oneDNN crashes or gives wrong gradients: https://github.com/uxlfoundation/oneDNN/issues/6035"""
+    if not isinstance(module, nn.Conv2d):
+        return False
+    return module.kernel_size == (1, 1) and module.stride != (1, 1) and module.in_channels < 16
 
 
 def scores_of(model: EncoderDecoder, inputs: Tensor) -> Tensor:

@@ -106,3 +106,15 @@ def test_a_neck_lies_between_backbone_and_head(tiny_model_config, make_batch, tm
     second.init_weights()
     torch.testing.assert_close(second.neck.state_dict(), first.neck.state_dict())
     assert second.eval().test_step(make_batch(size=(40, 56)))[0].seg_logits.data.shape == (3, 40, 56)
+
+
+def test_a_very_narrow_resnet_trains(tiny_model_config, make_batch, blocky_labels):
+    """With their channels last, its strided 1x1 convolutions crash oneDNN."""
+    config = tiny_model_config()
+    config["backbone"] = dict(type="ResNet", depth=18, stem_channels=4, base_channels=4)
+    config["decode_head"]["in_channels"] = [4, 8, 16, 32]
+    model = MODELS.build(config).train()
+    batch = model.data_preprocessor(make_batch([blocky_labels([0, 1], 256, 256)] * 4), True)
+    assert model.extract_feat(batch["inputs"])[0].is_contiguous()
+    model.parse_losses(model(**batch, mode="loss"))[0].backward()
+    assert all(one.grad.isfinite().all() for one in model.backbone.parameters())

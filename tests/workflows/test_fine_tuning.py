@@ -48,3 +48,10 @@ def test_classes_are_kept_by_name_in_any_order(fine_tuned, trained):
     assert torch.equal(new["decode_head.cls_embed.weight"][[0, 2, 3]], old["decode_head.cls_embed.weight"][rows])
     assert all(torch.equal(new[key], old[key]) for key in old if "cls_embed" not in key)
     assert config.resize == [dict(type="ShrinkPhoto", longest_side=384)]
+
+
+def test_a_run_never_replaces_its_own_start(fine_tuned, trained, cli_error, tmp_path):
+    run = trained()
+    fine_tuned(run.checkpoint, "pier=1", "beam=2")
+    assert "which it starts from" in cli_error("train", tmp_path / "own.py", "--work-dir", run.work_dir)
+    assert run.checkpoint.exists()

@@ -10,7 +10,7 @@ from mmseg_shm.inspection.findings import rounded
 from mmseg_shm.inspection.results.exchange import counts
 from mmseg_shm.inspection.results.outlines import SAME_PLACE, Neighbours, half_width, points_of
 from mmseg_shm.inspection.review.remeasuring import DRAWN
-from mmseg_shm.inspection.views.overlaps import Sighting, own_shares, sightings_in, ways_between
+from mmseg_shm.inspection.views.overlaps import Sighting, own_shares, sightings_in, ways_between, whole_length
 
 Record = dict[str, Any]
 
@@ -66,12 +66,13 @@ def _is_as_found(defect: Record) -> bool:
 
 
 def _with_whole_lengths(photos: Sequence[Record]) -> list[Record]:
-    lengths: dict[int, float] = defaultdict(float)
+    sightings = defaultdict(list)
     for defect in (one for photo in photos for one in photo["defects"] if one.get("whole_length_mm")):
-        lengths[defect["defect"]] += defect["own_share"] * (defect["length_mm"] or 0)
+        sightings[defect["defect"]].append(defect)
+    lengths = {number: whole_length(own) for number, own in sightings.items()}
 
     def updated(defect: Record) -> Record:
-        whole = defect.get("whole_length_mm") and rounded(lengths[defect["defect"]])
+        whole = defect.get("whole_length_mm") and lengths[defect["defect"]]
         return defect if whole == defect.get("whole_length_mm") else {**defect, "whole_length_mm": whole}
 
     return [{**photo, "defects": list(map(updated, photo["defects"]))} for photo in photos]

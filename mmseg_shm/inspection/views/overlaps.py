@@ -164,6 +164,12 @@ def own_shares(points: Sequence[np.ndarray], sightings: Iterable[Sighting]) -> l
     return [rounded(1 - float(own.mean())) for own in yielded]
 
 
+def whole_length(sightings: Iterable[Record]) -> float | None:
+    """Of one defect, in millimetres."""
+    lengths = [one["own_share"] * one["length_mm"] for one in sightings if one["length_mm"]]
+    return rounded(sum(lengths)) if lengths else None
+
+
 def _link(photos: Sequence[Record], pairs: Pairs, points_in: PointsIn) -> None:
     same = DisjointSet((place, number) for place, photo in enumerate(photos) for number in range(len(photo["defects"])))
     shares = {}
@@ -186,6 +192,6 @@ def _link(photos: Sequence[Record], pairs: Pairs, points_in: PointsIn) -> None:
         for (place, number), defect in zip(group, sightings, strict=True):
             defect.update(defect=shared_number, own_share=shares[place][number] if place in shares else 1.0)
         best = max(sightings, key=lambda defect: defect["own_share"] * defect["area_px"])
-        lengths = [defect["own_share"] * defect["length_mm"] for defect in sightings if defect["length_mm"]]
+        length = whole_length(sightings)
         for defect in sightings:
-            defect.update(best_view=defect is best, whole_length_mm=rounded(sum(lengths)) if lengths else None)
+            defect.update(best_view=defect is best, whole_length_mm=length)
