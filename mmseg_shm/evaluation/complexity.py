@@ -1,12 +1,10 @@
 """What a model costs: its size, its arithmetic, and the time and memory of predicting and of training."""
 
 import statistics
-import sys
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import psutil
 import torch
 from mmengine import Config
 from mmengine.device import get_device
@@ -17,6 +15,7 @@ from mmseg.registry import MODELS
 from mmseg.structures import SegDataSample
 from torch.utils.flop_counter import FlopCounterMode
 
+from mmseg_shm.evaluation.memory import peak_bytes
 from mmseg_shm.layers import layer_fields
 
 Figures = dict[str, float]
@@ -76,14 +75,3 @@ def _median_seconds(work: Callable[[], object], repeats: int) -> float:
             torch.cuda.synchronize()
         seconds.append(time.perf_counter() - start)
     return statistics.median(seconds[1:])
-
-
-def peak_bytes() -> int:
-    """Of the GPU's tensors, or else of the whole process."""
-    if torch.cuda.is_available():
-        return torch.cuda.max_memory_allocated()
-    if sys.platform == "win32":
-        return psutil.Process().memory_info().peak_wset
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

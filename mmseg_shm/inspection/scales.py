@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.inspection.photos import Photo
-from mmseg_shm.io.pairing import PhotoNames
+from mmseg_shm.io.names import PhotoNames
 from mmseg_shm.io.tables import Row, read_table
 
 UNITS = {"mm_per_px": "mm/px|mm", "distance_m": "m"}

@@ -1,11 +1,8 @@
 """Finds the files that belong to each photo."""
 
-import re
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from mmseg_shm.errors import InputError, check_choice
 from mmseg_shm.io.files import read_lines
@@ -17,6 +14,7 @@ from mmseg_shm.io.labels.declared import LAYERS_FILE
 from mmseg_shm.io.labels.drawings import Drawing
 from mmseg_shm.io.labels.files import LabelSource
 from mmseg_shm.io.labels.labelme import is_labelme
+from mmseg_shm.io.names import NameIndex, PhotoNames, places_in_list, stem_key
 
 MASK_ENDINGS = tuple(
     joint + word for word in ("lab", "label", "labels", "mask", "gt", "seg", "segmentation") for joint in "_-."
@@ -24,7 +22,6 @@ MASK_ENDINGS = tuple(
 # What a photo with no label file is: a mistake, not labelled yet, or one in which there was nothing to draw.
 # With "report", what would be an error is returned as skipped.
 UNLABELLED_CHOICES = ("error", "skip", "background", "report")
-UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's.
 
 
 class Folders(NamedTuple):
@@ -43,57 +40,6 @@ class Pair(NamedTuple):
     depth: Path | None
 
 
-def _key(path: PurePath) -> str:
-    # macOS and Windows spell accents differently in file names.
-    return unicodedata.normalize("NFC", path.as_posix()).casefold()
-
-
-def _stem_key(path: PurePath) -> str:
-    return _key(path.parent / path.stem)
-
-
-class NameIndex[Entry]:
-    """Finds what has a photo's relative path, with any suffix, in any letter case, and with any of ``endings``."""
-
-    def __init__(self, entries: Iterable[tuple[PurePath, Entry]], origin: Path, endings: Sequence[str] = ()) -> None:
-        self.origin, self.endings = origin, ("", *endings)
-        self.by_key: dict[str, list[tuple[PurePath, Entry]]] = {}
-        for path, entry in entries:
-            self.by_key.setdefault(_stem_key(path), []).append((path, entry))
-
-    def find(self, photo: PurePath) -> Entry | None:
-        keys = (_key(photo), *(_stem_key(photo) + ending for ending in self.endings))
-        found = [entry for key in dict.fromkeys(keys) for entry in self.by_key.get(key, ())]
-        if self.endings == ("",):  # Names in a list keep the photo's suffix, which tells a.jpg from a.png.
-            found = [entry for entry in found if entry[0] == photo] or found
-        if len(found) > 1:
-            raise InputError(f"In {self.origin}, both {found[0][0]} and {found[1][0]} fit {photo}. Keep one.")
-        return found[0][1] if found else None
-
-
-class PhotoNames:
-    """Finds the photo that a list means: by its path below any folder, with or without its suffix, in any case."""
-
-    def __init__(self, photos: Iterable[Path], root: Path) -> None:
-        self.whole: dict[str, set[Path]] = {}
-        self.endings: dict[str, set[Path]] = {}
-        for photo in photos:
-            parts = photo.relative_to(root).parts
-            for start in range(len(parts)):
-                for key in (_key(PurePath(*parts[start:])), _stem_key(PurePath(*parts[start:]))):
-                    (self.endings if start else self.whole).setdefault(key, set()).add(photo)
-
-    def find(self, name: str, place: object) -> Path | None:
-        parts = PurePath(name.replace("\\", "/")).parts
-        keys = [_key(PurePath(*parts[start:])) for start in range(len(parts))]
-        found = next(filter(None, [*map(self.whole.get, keys), *map(self.endings.get, keys[:1])]), set())
-        if len(found) > 1:
-            raise InputError(
-                f"{place}: {name} fits {' and '.join(map(str, sorted(found)[:2]))}. Give its folder and suffix."
-            )
-        return next(iter(found), None)
-
-
 def depth_index(folder: Path, skip: Sequence[Path] = ()) -> NameIndex[Path]:
     paths = find_images(folder, skip, (*IMAGE_SUFFIXES, ".npy"))
     return NameIndex(((path.relative_to(folder), path) for path in paths), folder, ("_depth", "-depth"))
@@ -101,12 +47,12 @@ def depth_index(folder: Path, skip: Sequence[Path] = ()) -> NameIndex[Path]:
 
 def without_masks(paths: Sequence[Path]) -> list[Path]:
     """The photos of a folder that also holds their masks, as ``x.jpg`` beside ``x_lab.png`` or ``x.png``."""
-    masks = {_stem_key(path) + ending for path in paths for ending in MASK_ENDINGS}
-    others = {_stem_key(path) for path in paths if path.suffix.lower() != ".png"}
+    masks = {stem_key(path) + ending for path in paths for ending in MASK_ENDINGS}
+    others = {stem_key(path) for path in paths if path.suffix.lower() != ".png"}
     return [
         path
         for path in paths
-        if _stem_key(path) not in masks and not (path.suffix.lower() == ".png" and _stem_key(path) in others)
+        if stem_key(path) not in masks and not (path.suffix.lower() == ".png" and stem_key(path) in others)
     ]
 
 
@@ -160,30 +106,10 @@ def read_document(path: Path) -> list[tuple[str, Drawing]]:
 
 
 def _from_document(path: Path, photos: Sequence[Path], root: Path) -> list[LabelSource | None]:
-    """Tools list photos by their path below any folder, by their bare name, or by the name of their upload."""
-    entries = [(PurePath(name), LabelSource(path, drawing)) for name, drawing in read_document(path)]
-    found: list[LabelSource | None] = [None] * len(photos)
-    depths = [len(photo.relative_to(root).parts) for photo in photos]
-    # The longest common ending wins. It must be all of the listed name, or all of the photo's below the root.
-    for length in range(max((len(name.parts) for name, _ in entries), default=0), 0, -1):
-        taken = set(map(id, found))
-        free = [(name, source) for name, source in entries if id(source) not in taken and len(name.parts) >= length]
-        by_ending = NameIndex(((PurePath(*name.parts[-length:]), source) for name, source in free), path)
-        by_whole = NameIndex(((name, source) for name, source in free if len(name.parts) == length), path)
-        for place, photo in enumerate(photos):
-            if not found[place]:
-                ending = PurePath(*photo.absolute().parts[-length:])
-                found[place] = by_whole.find(ending) or (by_ending.find(ending) if length >= depths[place] else None)
-    for spelt in (lambda name: PurePath(name.name), _before_upload):
-        if not any(found):
-            index = NameIndex(((spelt(name), source) for name, source in entries), path)
-            found = [index.find(spelt(photo)) for photo in photos]
-    return found
-
-
-def _before_upload(path: PurePath) -> PurePath:
-    """An upload gets a prefix, and loses its spaces and brackets."""
-    return PurePath(re.sub(r"[^-\w.]", "", UPLOAD_PREFIX.sub("", unquote(path.name)).replace(" ", "_")))
+    entries = read_document(path)
+    sources = [LabelSource(path, drawing) for _, drawing in entries]
+    places = places_in_list([PurePath(name) for name, _ in entries], path, photos, root)
+    return [None if place is None else sources[place] for place in places]
 
 
 def pair_files(folders: Folders, unlabelled: str = "error") -> tuple[list[Pair], list[Path]]:

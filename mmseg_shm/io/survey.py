@@ -44,16 +44,9 @@ def survey_classes(
     drawn = any(source.is_drawn for source in sources)
     contents = map_on_all_cores(_content, sources, "Reading labels")
     folder, declared = folders[0], _declared_by_all(folders)
-    has_masks = not all(source.is_drawn for source in sources)
-    named = [
-        parse_class_option(option, drawn and not (has_masks and is_mask_value(option)))
-        for option in class_options
-        if drawn or not shared or is_mask_value(option)
-    ]
+    named = _class_options(class_options, sources, shared)
     if shared:
-        found = {value for one in contents for value in (*one.values, *one.palette.values())}
-        named = [(name, value) for name, value in named if value in found or (value in FULL and found <= {0, *FULL})]
-        named = [] if declared and found <= {UNLABELLED, *(value for _, value in declared)} else named
+        named = _fitting(named, contents, declared)
     named = named or declared
     are_indices = is_voc(folder) or bool(inspected_layer(folder))
     values = name_values(_comparable_values(contents, named), named, are_indices)
@@ -72,6 +65,28 @@ def class_pixels(labels: MaskFile | Drawing, values: NamedValues) -> np.ndarray:
             if any(table.get(value) == 1 for value in labels.values):
                 counts[own] = value_counts(labels.classes(table))[1]
     return counts
+
+
+def _class_options(options: Sequence[str], sources: Sequence[LabelSource], shared: bool) -> list[tuple[str, Value]]:
+    """A shape's label is a word, and a mask's value is a number or a colour."""
+    has_shapes, has_masks = any(one.is_drawn for one in sources), not all(one.is_drawn for one in sources)
+    named = []
+    for option in options:
+        if has_masks and is_mask_value(option):
+            named.append(parse_class_option(option, False))
+        elif has_shapes or not shared:
+            named.append(parse_class_option(option, has_shapes))
+    return named
+
+
+def _fitting(
+    named: Sequence[tuple[str, Value]], contents: Sequence[_Content], declared: Sequence[tuple[str, Value]]
+) -> list[tuple[str, Value]]:
+    """Those that name a value of this source, unless it declares all of its values itself."""
+    found = {value for one in contents for value in (*one.values, *one.palette.values())}
+    if declared and found <= {UNLABELLED, *(value for _, value in declared)}:
+        return []
+    return [(name, value) for name, value in named if value in found or (value in FULL and found <= {0, *FULL})]
 
 
 def _declared_by_all(folders: Sequence[Path]) -> list[tuple[str, Value]]:

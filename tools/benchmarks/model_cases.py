@@ -42,20 +42,17 @@ def prepare(case: str, settings: Namespace) -> None:
         weights = read_weights(str(settings.checkpoint or settings.folder / "transformers"))
         meta = dict(cfg=_our_config(settings).pretty_text, dataset_meta=to_metainfo([LAYERS["component"]], False))
         torch.save(dict(state_dict=weights, meta=meta), checkpoint)
+        np.save(settings.folder / "photo.npy", _batch(settings.width)()["inputs"][0].permute(1, 2, 0).contiguous())
     if case == "predict" and "ours, ONNX" not in settings.without:
         export_onnx(open_model(checkpoint, "cpu"), graph)
 
 
 def predict(contender: str, settings: Namespace) -> Work:
+    """Ours are in ``inspect_case``."""
     batch = _batch(settings.width)
     if contender == "transformers":
         return _transformers_prediction(settings, batch)
-    if contender == "stock":
-        return _prediction([_maskformer(contender, settings)], batch, settings.half)
-    # As inspect predicts.
-    segmenter = open_model(settings.folder / ("ours.onnx" if "ONNX" in contender else "ours.pth"))
-    photo = np.ascontiguousarray(batch()["inputs"][0].permute(1, 2, 0).numpy())
-    return _precision(settings.half)(lambda: segmenter(photo).maps["component"])
+    return _prediction([_maskformer(contender, settings)], batch, settings.half)
 
 
 def both_layers(contender: str, settings: Namespace) -> Work:

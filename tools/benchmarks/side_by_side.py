@@ -20,6 +20,7 @@ from typing import Any
 
 import numpy as np
 
+from mmseg_shm.evaluation.memory import peak_bytes
 from mmseg_shm.evaluation.tables import table
 from mmseg_shm.io.progress import usable_cores
 
@@ -38,8 +39,12 @@ HEADER = ("median (s)", "range (s)", "speed", "peak (GB)", "memory", "same answe
 _work: Callable[[], Any]
 
 
-def _import(case: str) -> None:
-    import_module(CASES[case][0])
+def _module_of(case: str, contender: str) -> Any:
+    return import_module("inspect_case" if case == "predict" and contender.startswith("ours") else CASES[case][0])
+
+
+def _import(case: str, contender: str) -> None:
+    _module_of(case, contender)
 
 
 def _hardware() -> str:
@@ -62,15 +67,12 @@ def _prepare(case: str, settings: argparse.Namespace) -> None:
 def _set_up(case: str, contender: str, settings: argparse.Namespace) -> Any:
     """Returns the answer of a first run, which also warms up."""
     global _work
-    module, function, _ = CASES[case]
     settings.half = contender.endswith(", bfloat16")
-    _work = getattr(import_module(module), function)(contender.removesuffix(", bfloat16"), settings)
+    _work = getattr(_module_of(case, contender), CASES[case][1])(contender.removesuffix(", bfloat16"), settings)
     return _work()
 
 
 def _time() -> tuple[float, int]:
-    from mmseg_shm.evaluation.complexity import peak_bytes
-
     start = time.perf_counter()
     _work()  # Its answer is on the host, so a GPU has finished.
     return time.perf_counter() - start, peak_bytes()
@@ -93,8 +95,8 @@ def compare(case: str, settings: argparse.Namespace) -> list[list[str]]:
         names += [f"{name}, bfloat16" for name in names if "ONNX" not in name]
     with ExitStack() as stack:
         pools = [stack.enter_context(process()) for _ in names]
-        for pool in pools:
-            pool.submit(_import, case)
+        for pool, name in zip(pools, names, strict=True):
+            pool.submit(_import, case, name)
         with process() as helper:
             helper.submit(_prepare, case, settings).result()
         answers = [pool.submit(_set_up, case, name, settings).result() for pool, name in zip(pools, names, strict=True)]
