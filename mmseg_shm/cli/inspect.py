@@ -73,8 +73,17 @@ def run(args: argparse.Namespace) -> None:
     rules = load_rules(args.rules or DEFAULT_RULES, args.material, dict(args.kinds))
     gauge = Gauge(rules, args.mm_per_px, args.distance, args.focal_mm, args.sensor_mm, args.min_area)
     about = {name: text for name in ABOUT if (text := getattr(args, name))}
-    scaling = args.depth, args.depth_unit, args.scales
-    inputs = Inputs(args.photos, args.model or (), args.masks, args.classes, *scaling, about, args.float32)
+    inputs = Inputs(
+        args.photos,
+        args.model or (),
+        args.masks,
+        args.classes,
+        args.depth,
+        args.depth_unit,
+        args.scales,
+        about,
+        args.float32,
+    )
     if args.launcher:
         inspect_share(inputs, gauge, args.out, args.device, *take_place(args.launcher))
     else:

@@ -22,8 +22,8 @@ from mmseg_shm.synthetic.concrete_wall import render_concrete_wall
 from mmseg_shm.weights.checkpoints import read_checkpoint
 from mmseg_shm.weights.stored_config import parse_stored_config
 
-# A model keeps float32 unless bfloat16 gives this share of the same pixels on a rendered wall.
-LEAST_AGREEMENT, PROBE_SIDE = 0.995, 224
+# A model keeps float32 if, on a rendered wall, bfloat16 changes more of any class than this share plus these pixels.
+CHANGED_SHARE, CHANGED_PIXELS, PROBE_SIDE = 0.02, 20, 224
 
 
 class PhotoToScores(nn.Module):
@@ -55,12 +55,14 @@ class TorchNetwork:
         is_faster = self.device.type == "cpu" and has_bfloat16("cpu")
         if is_faster and isinstance(model, MultiTaskSegmentor) and not model.decode_head.depth:
             photo = render_concrete_wall(np.random.default_rng(0), PROBE_SIDE, PROBE_SIDE).photo
-            exact, self.is_half = self._classes(photo), True
-            self.is_half = bool((self._classes(photo) == exact).float().mean() >= LEAST_AGREEMENT)
+            exact, self.is_half = self._masks(photo), True
+            changed = (self._masks(photo) != exact).sum((1, 2))
+            self.is_half = bool((changed <= CHANGED_SHARE * exact.sum((1, 2)) + CHANGED_PIXELS).all())
 
-    def _classes(self, photo: np.ndarray) -> Tensor:
+    def _masks(self, photo: np.ndarray) -> Tensor:
+        """(classes, height, width): where each class wins within its layer."""
         layers = torch.as_tensor(self(photo)).split(list(self.graph.model.decode_head.layers.values()))
-        return torch.stack([scores.argmax(0) for scores in layers])
+        return torch.cat([scores == scores.amax(0) for scores in layers])
 
     @property
     def device(self) -> torch.device:

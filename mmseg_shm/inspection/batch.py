@@ -217,11 +217,6 @@ class FolderInspection:
         record, codes = write_photo(self.ledger.begin(photo.key), self.ledger.root, photo, found, maps)
         record.update(digest=self._digests[photo], pixel_digest=pixel_digest(pixels))
         record["last_id"] = max(last_number(earlier), last_number(record))
-        # Geotagging rewrites a file but not its pixels. A review knows the photo by the digest that it had.
-        if earlier.get("pixel_digest") == record["pixel_digest"]:
-            record["earlier_digests"] = sorted({earlier["digest"], *earlier["earlier_digests"]} - {record["digest"]})
-        else:
-            record["earlier_digests"] = []
         taken = None if photo.window else time_taken(photo.path)
         record["taken"] = taken and taken.date().isoformat()
         self.ledger.seal(photo.key, fingerprint=self._fingerprint(photo), record=record, codes=codes)

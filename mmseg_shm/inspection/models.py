@@ -19,8 +19,10 @@ from mmseg_shm.layers import DEFAULT_LAYER, DEPTH, Layer
 class Models:
     """A ``MaskSource``. Each layer has a name that no other model's has."""
 
-    def __init__(self, segmenters: Sequence[Segmenter], choices: KindChoices, files: Sequence[Path] = ()) -> None:
-        self.segmenters, self.model_files = segmenters, files
+    def __init__(
+        self, segmenters: Sequence[Segmenter], choices: KindChoices, files: Sequence[Path] = (), float32: bool = False
+    ) -> None:
+        self.segmenters, self.model_files, self.float32 = segmenters, files, float32
         self.has_depth = any(segmenter.card.depth for segmenter in segmenters)
         self.layers: list[Layer] = []
         for layer in settle([layer for segmenter in segmenters for layer in segmenter.card.layers], choices):
@@ -29,7 +31,7 @@ class Models:
     @classmethod
     def open(cls, paths: Sequence[Path], choices: KindChoices, device: str | None, float32: bool = False) -> Models:
         paths = [READY_MODEL if str(path) == READY else path for path in paths or [Path(READY)]]
-        return cls([open_model(path, device, float32) for path in paths], choices, paths)
+        return cls([open_model(path, device, float32) for path in paths], choices, paths, float32)
 
     def identity(self) -> dict[str, Any]:
         models = zip(self.model_files, self.segmenters, strict=True)
@@ -39,10 +41,11 @@ class Models:
                     "file": READY if path == READY_MODEL else path.name,
                     "sha256": file_digest(path),
                     "validation": segmenter.card.validation,
-                    "precision": "bfloat16" if getattr(segmenter.network, "is_half", False) else "float32",
                 }
                 for path, segmenter in models
-            ]
+            ],
+            # What was asked for, and not what this machine chose: another must be able to finish the run.
+            **({"float32": True} if self.float32 else {}),
         }
 
     def files(self, photo: Path) -> list[Path]:

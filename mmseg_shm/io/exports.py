@@ -1,7 +1,7 @@
 """Finds the photos, the labels and the splits in what a labelling tool has exported."""
 
 import os
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.io.files import child_named
@@ -16,7 +16,8 @@ PHOTO_FOLDERS = ("JPEGImages", "images", "image", "img", "photos")
 LABEL_FOLDERS = (*VOC_MASKS, "masks", "mask", "labels", "label", "annotations")
 COCO_YEARS = ("", "2014", "2017")
 REVIEWED = "reviewed"
-ROBOFLOW_FOLDERS = {"val": "valid/images", "test": "test/images"}  # Named also where a split is empty.
+# Roboflow names these also where a split is empty.
+ROBOFLOW_FOLDERS = {"val": ("valid", "images"), "test": ("test", "images")}
 
 Splits = dict[str, Folders]
 
@@ -119,7 +120,7 @@ def _from_yolo(description: Path) -> Splits:
         if not isinstance(given, str):
             raise InputError(f"{description} has several folders for {split}. Give each with --images and --labels.")
         if (path := _yolo_path(root, given)) is None:
-            if split != "train" and given.endswith(ROBOFLOW_FOLDERS[split]) and not child_named(root, *names):
+            if PureWindowsPath(given).parts[-2:] == ROBOFLOW_FOLDERS.get(split) and not child_named(root, *names):
                 continue
             raise InputError(f"{description} names {given}, which is not in {root}. Mend the path, or delete the line.")
         images, listed = (_photos_in(root), path) if path.is_file() else (path, None)

@@ -1,8 +1,10 @@
 """Orthophotos: TIFFs that say where on Earth their pixels are. They are read in windows, through Rasterio."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +12,7 @@ import numpy as np
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.io.images import to_8_bits
+from mmseg_shm.io.integrity import check_tiff_pieces
 
 MAX_GIGAPIXELS = 100
 CACHE_MB = 128
@@ -52,11 +55,26 @@ def orthophoto_size(path: Path) -> tuple[int, int] | None:
 def read_window(path: Path, window: Window) -> np.ndarray:
     """8-bit BGR. What the file marks as empty is black."""
     with _opened(path) as raster:
+        compression = raster.profile.get("compress", "")
+        tables = bytes.fromhex(raster.get_tag_item("JPEGTABLES", "TIFF", bidx=1) or "")
+        check_tiff_pieces(path, _pieces_in(raster, window), compression, tables)
         spans = (window.top, window.top + window.height), (window.left, window.left + window.width)
         bands = raster.read([3, 2, 1] if raster.count >= 3 else [1, 1, 1], window=spans)
         bands *= raster.read_masks(1, window=spans) > 0
         overview = bands if bands.dtype == np.uint8 else raster.read(out_shape=(raster.count, 512, 512))[:3]
         return to_8_bits(np.ascontiguousarray(bands.transpose(1, 2, 0)), overview)
+
+
+def _pieces_in(raster: Any, window: Window) -> set[tuple[int, int]]:
+    """Where the window's strips or tiles lie in the file. An empty one has no bytes."""
+    height, width = raster.block_shapes[0]
+    rows = range(window.top // height, math.ceil((window.top + window.height) / height))
+    columns = range(window.left // width, math.ceil((window.left + window.width) / width))
+
+    def fact(name: str, band: int, row: int, column: int) -> int:
+        return int(raster.get_tag_item(f"BLOCK_{name}_{column}_{row}", "TIFF", bidx=band) or 0)
+
+    return {(fact("OFFSET", *block), fact("SIZE", *block)) for block in product(raster.indexes, rows, columns)}
 
 
 def millimetre_steps(path: Path, window: Window) -> np.ndarray:

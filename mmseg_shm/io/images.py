@@ -2,9 +2,7 @@
 
 import hashlib
 import os
-import re
 import threading
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,12 +11,13 @@ from pathlib import Path
 import cv2
 import imagecodecs
 import numpy as np
-import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
 from PIL.TiffImagePlugin import (
     BITSPERSAMPLE,
+    FILLORDER,
     JPEGTABLES,
     PLANAR_CONFIGURATION,
+    SAMPLESPERPIXEL,
     STRIPBYTECOUNTS,
     STRIPOFFSETS,
     TILEBYTECOUNTS,
@@ -28,17 +27,12 @@ from PIL.TiffImagePlugin import (
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.io.files import write_bytes
+from mmseg_shm.io.integrity import check_jpeg, check_tiff_pieces
 
 HEIF_SUFFIXES = (".heic", ".heif", ".hif")
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", *HEIF_SUFFIXES)
 MAX_MEGAPIXELS = 300
 JPEG_START = b"\xff\xd8\xff"
-# libjpeg also warns of stray bytes among the headers and of a little padding at the end, which many cameras write.
-JPEG_DAMAGE = re.compile(
-    r"premature end|bad \w+ code|instead of RST|\d{3} extraneous bytes before marker 0xd\d"
-    r"|unsupported marker|bogus|two SO[IF] markers",
-    re.IGNORECASE,
-)
 SENSOR_BITS = (10, 12, 14, 16)
 
 
@@ -138,7 +132,7 @@ def read_photo(path: Path) -> np.ndarray:
             return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
         content = path.read_bytes()
         if content.startswith(JPEG_START):
-            _check_jpeg(content)
+            check_jpeg(content)
         if (image.format, image.mode) == ("PNG", "RGB") and "exif" not in image.info:
             photo = _decode_plain_png(content)
         else:
@@ -159,41 +153,18 @@ def _decode_plain_png(content: bytes) -> np.ndarray | None:
 
 def _check_tiff(image: TiffImageFile, path: Path) -> int:
     """Returns its bits in a channel. OpenCV, which keeps more than 8, notices no damage and garbles planes."""
-    bits = int(np.max(image.tag_v2.get(BITSPERSAMPLE, 1)))
-    if bits > 8 and len(image.getbands()) > 1 and image.tag_v2.get(PLANAR_CONFIGURATION) == 2:
+    tags = image.tag_v2
+    bits = int(np.max(tags.get(BITSPERSAMPLE, 1)))
+    if bits > 8 and tags.get(SAMPLESPERPIXEL, 1) > 1 and tags.get(PLANAR_CONFIGURATION) == 2:
         raise OSError(f"it has {bits} bits in separate planes, and must be saved with interleaved pixels")
-    # libtiff stops once it has a strip's pixels, before the checksum, and only warns of a damaged JPEG.
-    if image.info.get("compression") in ("tiff_adobe_deflate", "tiff_deflate"):
-        for piece in _tiff_pieces(image, path):
-            try:
-                zlib.decompress(piece)
-            except zlib.error as error:
-                raise OSError("it is damaged or cut short") from error
-    elif image.info.get("compression") == "jpeg":
-        tables = image.tag_v2.get(JPEGTABLES)
-        for piece in _tiff_pieces(image, path):
-            _check_jpeg(tables[:-2] + piece[2:] if tables else piece)  # Each has its own marks of start and end.
+    if tags.get(FILLORDER, 1) == 1:  # Otherwise the bits of each byte are reversed.
+        offsets = tags.get(TILEOFFSETS) or tags.get(STRIPOFFSETS, ())
+        lengths = tags.get(TILEBYTECOUNTS) or tags.get(STRIPBYTECOUNTS, ())
+        check_tiff_pieces(
+            path, zip(offsets, lengths, strict=False), image.info["compression"], tags.get(JPEGTABLES, b"")
+        )
     image.load()
     return bits
-
-
-def _tiff_pieces(image: TiffImageFile, path: Path) -> Iterator[bytes]:
-    """Its strips or tiles, still compressed."""
-    tags = (TILEOFFSETS, TILEBYTECOUNTS) if TILEOFFSETS in image.tag_v2 else (STRIPOFFSETS, STRIPBYTECOUNTS)
-    with path.open("rb") as file:
-        for offset, count in zip(*(image.tag_v2.get(tag, ()) for tag in tags), strict=False):
-            if count:
-                file.seek(offset)
-                yield file.read(count)
-
-
-def _check_jpeg(content: bytes) -> None:
-    """OpenCV fills in what it cannot decode, and only prints a warning."""
-    try:
-        simplejpeg.decode_jpeg(content, "GRAY", min_height=1, min_width=1, strict=True)
-    except ValueError as warning:
-        if JPEG_DAMAGE.search(str(warning)):
-            raise OSError(f"it is damaged ({warning})") from warning
 
 
 def to_8_bits(photo: np.ndarray, sample: np.ndarray) -> np.ndarray:

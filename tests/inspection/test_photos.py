@@ -4,10 +4,12 @@ import cv2
 import numpy as np
 import pillow_heif
 import pytest
+import rasterio
 from PIL import Image
 
 from mmseg_shm.errors import InputError
 from mmseg_shm.io.camera import read_camera
+from mmseg_shm.io.geotiff import Window, read_window
 from mmseg_shm.io.images import read_photo
 
 LASER = '<x:xmpmeta><rdf:Description drone-dji:LRFStatus="{}" drone-dji:LRFTargetDistance="{}"/></x:xmpmeta>'
@@ -63,6 +65,30 @@ def test_a_tiff_with_a_zeroed_block_is_refused(tmp_path, compression):
         path.write_bytes(whole[:start] + bytes(2000) + whole[start + 2000 :])
         with pytest.raises(InputError, match="cannot be read"):
             read_photo(path)
+
+
+@pytest.mark.parametrize("layout", [{}, dict(tiled=True, blockxsize=64, blockysize=64), dict(interleave="band")])
+@pytest.mark.parametrize("compress", ["deflate", "jpeg"])
+def test_an_orthophoto_with_a_zeroed_block_is_refused(tmp_path, compress, layout):
+    noise, path = np.random.default_rng(0).integers(0, 256, (50, 75, 3), np.uint8), tmp_path / "a.tif"
+    place = dict(crs="EPSG:32633", transform=rasterio.Affine(0.002, 0, 500_000, 0, -0.002, 0), compress=compress)
+    with rasterio.open(path, "w", width=300, height=200, count=3, dtype="uint8", **place, **layout) as file:
+        file.write(cv2.resize(noise, (300, 200)).transpose(2, 0, 1))
+    whole, everything = path.read_bytes(), Window(0, 0, 300, 200)
+    assert np.array_equal(read_window(path, Window(70, 90, 230, 110)), read_window(path, everything)[90:, 70:])
+    for start in np.linspace(3000, len(whole) - 4000, 8, dtype=int):
+        path.write_bytes(whole[:start] + bytes(2000) + whole[start + 2000 :])
+        with pytest.raises(InputError, match="cannot be read"):
+            read_window(path, everything)
+
+
+@pytest.mark.filterwarnings("ignore:Dataset has no geotransform")
+def test_deep_bands_in_separate_planes_are_refused(tmp_path):
+    planes = dict(interleave="band", compress="deflate")
+    with rasterio.open(tmp_path / "a.tif", "w", width=30, height=20, count=3, dtype="uint16", **planes) as file:
+        file.write(np.ones((3, 20, 30), np.uint16))
+    with pytest.raises(InputError, match="separate planes"):
+        read_photo(tmp_path / "a.tif")
 
 
 def test_a_heic_photo_with_its_lens(drawn_folder, drone_tags, run_cli, rows, tmp_path):

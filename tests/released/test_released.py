@@ -25,6 +25,8 @@ from mmengine.runner import CheckpointLoader
 from mmseg.apis import inference_model, init_model
 from PIL import Image
 
+from mmseg_shm import Inspector
+
 
 @pytest.fixture(autouse=True)
 def _among_the_released_files(tmp_path, monkeypatch):
@@ -76,17 +78,19 @@ def test_mmsegs_own_api_opens_a_checkpoint():
     assert torch.equal(sample.pred_sem_seg.data[0], torch.tensor(pixels("results/masks/0.png")).long())
 
 
-def test_bfloat16_runs_where_it_keeps_the_masks(run_cli, monkeypatch):
-    def precision(out, model="iter_290.pth", *options):
-        run_cli("inspect", "two/0.png", "--model", model, *options, "--out", out)
-        return read(f"{out}/inspection.json")["settings"]["models"][0]["precision"]
+def test_bfloat16_runs_where_it_keeps_the_masks(run_cli, monkeypatch, capsys):
+    def is_half(model="iter_290.pth", **options):
+        return Inspector(model, device="cpu", **options).models.segmenters[0].network.is_half
 
+    command = ("inspect", "two/0.png", "--model", "iter_290.pth", "--device", "cpu", "--out", "half")
     monkeypatch.setattr("mmseg_shm.inference.torch_network.has_bfloat16", lambda device: True)
-    assert precision("half") == "bfloat16"
+    run_cli(*command)
     assert np.mean(pixels("half/masks/0.png") == pixels("results/masks/0.png")) > 0.999
-    assert precision("asked", "iter_290.pth", "--float32") == precision("depth", "depth.pth") == "float32"
-    monkeypatch.setattr("mmseg_shm.inference.torch_network.LEAST_AGREEMENT", 1.1)
-    assert precision("fragile") == "float32"
+    assert (is_half(), is_half(float32=True), is_half("depth.pth")) == (True, False, False)
+    monkeypatch.setattr("mmseg_shm.inference.torch_network.CHANGED_PIXELS", -1000)
+    assert not is_half()
+    run_cli(*command)  # As on another machine, which must not do the photos again.
+    assert "1 from an earlier run" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("model", ["iter_290.pth", "model.onnx"])

@@ -57,13 +57,20 @@ def check_same_photos(ledger: Ledger, digests: dict[Photo, str]) -> None:
             kept += 1
         elif photo and "pixel_digest" in record:
             rewritten.append((photo, record["pixel_digest"]))
-    sample = rewritten[:: 1 + len(rewritten) // 4]
-    if kept < len(earlier) / 2 and all(pixel_digest(photo.read()) == digest for photo, digest in sample):
-        kept += len(rewritten)  # Only their tags have changed.
+    if kept < len(earlier) / 2 and rewritten:  # Geotagging changes every file, and none of its pixels.
+        sample = rewritten[:: 1 + len(rewritten) // 6]
+        kept += len(rewritten) * sum(_has_pixels(*one) for one in sample) // len(sample)
     if kept < len(earlier) / 2:
         raise InputError(
             f"{ledger.root} holds the results of other photos, such as {earlier[0]['photo']}. Choose another --out."
         )
+
+
+def _has_pixels(photo: Photo, digest: str) -> bool:
+    try:
+        return pixel_digest(photo.read()) == digest
+    except InputError:
+        return False
 
 
 def stage_summary(

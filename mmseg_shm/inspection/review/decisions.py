@@ -16,6 +16,7 @@ from mmseg_shm.io.labels.drawings import checked_points, read_json, reading
 
 FILE, FORMAT, VERSION = "review.json", "mmseg-shm review", 1
 ABOUT = ("structure", "inspector", "date")
+DIGESTS = ("digest", "pixel_digest")  # Of a photo's file, and of its pixels, which geotagging leaves alone.
 VERDICTS = ("accepted", "rejected")
 LONGEST_TEXT, MOST_POINTS = 10_000, 2000
 
@@ -32,25 +33,29 @@ def read_review(root: Path) -> Record:
             raise InputError(f"{path} is from another program or a later release. Upgrade mmseg-shm.")
         checked(review["about"], dict.fromkeys(ABOUT, text))
         for edits in review["photos"].values():
-            checked(edits, PHOTO_FIELDS | {"decisions": dict, "drawn": dict, "digest": text})
+            checked(edits, PHOTO_FIELDS | {"decisions": dict, "drawn": dict} | dict.fromkeys(DIGESTS, text))
             for decision in edits.get("decisions", {}).values():
                 checked(decision, decision_fields(None) | {"was": dict})
     return review
+
+
+def digests_in(record: Record) -> dict[str, str]:
+    return {key: record[key] for key in DIGESTS if record.get(key)}
 
 
 def following_the_photos(edits_by_name: Mapping[str, Record], photos: Mapping[str, Record]) -> dict[str, Record]:
     """Each photo's edits under the name that it has now. They never pass to another photo that took its name."""
     names_by_digest: dict[str, list[str]] = {}
     for name, photo in photos.items():
-        for digest in (photo.get("digest", ""), *photo.get("earlier_digests", ())):
+        for digest in digests_in(photo).values():
             names_by_digest.setdefault(digest, []).append(name)
-    followed = {
-        name: edits
-        for name, edits in edits_by_name.items()
-        if "digest" not in edits or name in names_by_digest.get(edits["digest"], ())
-    }
+
+    def fitting(edits: Record) -> list[str]:
+        return [name for digest in digests_in(edits).values() for name in names_by_digest.get(digest, ())]
+
+    followed = {name: edits for name, edits in edits_by_name.items() if not digests_in(edits) or name in fitting(edits)}
     for name, edits in [entry for entry in edits_by_name.items() if entry[0] not in followed]:
-        if free := [other for other in names_by_digest.get(edits["digest"], ()) if other not in followed]:
+        if free := [other for other in fitting(edits) if other not in followed]:
             name = free[0]
         else:
             while name in photos or name in followed:

@@ -91,8 +91,7 @@ class Session:
                 if photo not in self.places:
                     raise ValueError(f"there is no photo {photo}")
                 review["photos"][photo] = copy.deepcopy(before["photos"].get(photo, {}))
-                if digest := self.reviewed.results.photos[photo].get("digest"):
-                    review["photos"][photo]["digest"] = digest
+                review["photos"][photo].update(decisions.digests_in(self.reviewed.results.photos[photo]))
             yield review
             if photo is not None:
                 self.reviewed.edited(photo, review["photos"][photo])

@@ -174,3 +174,7 @@ def test_a_review_outlives_the_geotagging_of_every_photo(serve, inspected, run_c
         run_cli(*inspected)
         reviews = {row["photo"]: row["review"] for row in rows(tmp_path / "out")}
         assert reviews == {"a.jpg": "rejected", "b.jpg": "", "c.jpg": ""}
+    for folder, suffix in (("photos", "jpg"), ("masks", "png")):
+        (tmp_path / folder / f"a.{suffix}").rename(tmp_path / folder / f"z.{suffix}")
+    run_cli(*inspected)
+    assert {row["photo"] for row in rows(tmp_path / "out") if row["review"] == "rejected"} == {"z.jpg"}
