@@ -1,5 +1,6 @@
 """Finds and loads configs, shipped or the user's own."""
 
+import copy
 import difflib
 from collections.abc import Iterator, Mapping
 from inspect import signature
@@ -58,7 +59,7 @@ def load_config(
     import_plugins(config, data_only)
     for key in options or ():
         _check_takes_effect(key, config)
-    config.merge_from_dict(dict(options or {}))
+    config.merge_from_dict(copy.deepcopy(dict(options or {})))  # mmengine takes each _delete_ out of them.
     if data_root is not None:
         for split in ("train", "val", "test"):
             for dataset in inner_datasets((config.get(f"{split}_dataloader") or {}).get("dataset")):

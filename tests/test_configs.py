@@ -156,3 +156,10 @@ def test_the_metafile_and_readme_list_every_config(method):
     assert {model["Name"] for model in models} == names
     assert all(Path(model["Config"]) == Path("configs", method, f"{model['Name']}.py") for model in models)
     assert [name for name in names if f"{name}.py" not in (folder / "README.md").read_text()] == []
+
+
+def test_the_same_options_give_the_same_config_again():
+    options = {"model.backbone": dict(_delete_=True, type="ResNet", depth=18)}
+    for _ in range(2):
+        config = load_config("maskformer_swin-t_8xb2-160k_tokaido-component-540x960", options)
+        assert config.model.backbone == dict(type="ResNet", depth=18)
