@@ -14,3 +14,8 @@ def predict(contender: str, settings: Namespace) -> Callable[[], np.ndarray]:
         segmenter.network.is_half = True  # type: ignore[attr-defined]
     photo = np.load(settings.folder / "photo.npy")
     return lambda: segmenter(photo).maps["component"]
+
+
+def mti_net(contender: str, settings: Namespace) -> Callable[[], object]:
+    segmenter, photo = open_model(settings.folder / "mti-net.onnx"), np.load(settings.folder / "photo.npy")
+    return lambda: segmenter(photo)

@@ -19,6 +19,7 @@ from mmseg.structures import SegDataSample
 from random_weights import with_varied_answers
 
 from mmseg_shm.configs import load_config
+from mmseg_shm.datasets.quakecity_format import LAYERS as QUAKECITY
 from mmseg_shm.datasets.tokaido_format import LAYERS
 from mmseg_shm.inference.export import export_onnx
 from mmseg_shm.inference.opening import open_model
@@ -29,22 +30,29 @@ from mmseg_shm.weights.loading import read_weights
 
 Work = Callable[[], Any]
 STOCK = Path(mmseg.__file__).parent / ".mim/configs"
+MTI_NET = "mti-net_hr18s_1xb22-200e_quakecity-544x960"
 COMPONENTS, DAMAGES = 8, 3
 PADDING = dict(size=None, size_divisor=32, test_cfg=dict(size_divisor=32))
 
 
 def prepare(case: str, settings: Namespace) -> None:
-    """Saves one set of weights in each contender's format."""
-    checkpoint, graph = settings.folder / "ours.pth", settings.folder / "ours.onnx"
-    if not checkpoint.exists():
+    """Saves one set of weights in each contender's format, and the photo for those that import no torch."""
+    checkpoint, width = settings.folder / "ours.pth", settings.width
+    if case == "mti-net":
+        checkpoint, width, config = settings.folder / "mti-net.pth", width // 2, load_config(MTI_NET)
+        _save(checkpoint, config, _build(config.model).state_dict(), to_metainfo([QUAKECITY["component"]], True))
+    elif not checkpoint.exists():
         if not settings.checkpoint:
             _random_transformers(settings).save_pretrained(settings.folder / "transformers")
         weights = read_weights(str(settings.checkpoint or settings.folder / "transformers"))
-        meta = dict(cfg=_our_config(settings).pretty_text, dataset_meta=to_metainfo([LAYERS["component"]], False))
-        torch.save(dict(state_dict=weights, meta=meta), checkpoint)
-        np.save(settings.folder / "photo.npy", _batch(settings.width)()["inputs"][0].permute(1, 2, 0).contiguous())
-    if case == "predict" and "ours, ONNX" not in settings.without:
-        export_onnx(open_model(checkpoint, "cpu"), graph)
+        _save(checkpoint, _our_config(settings), weights, to_metainfo([LAYERS["component"]], False))
+    np.save(settings.folder / "photo.npy", _batch(width)()["inputs"][0].permute(1, 2, 0).contiguous())
+    if case in ("predict", "mti-net") and "ours, ONNX" not in settings.without:
+        export_onnx(open_model(checkpoint, "cpu"), checkpoint.with_suffix(".onnx"))
+
+
+def _save(path: Path, config: Config, weights: dict, metainfo: dict) -> None:
+    torch.save(dict(state_dict=weights, meta=dict(cfg=config.pretty_text, dataset_meta=metainfo)), path)
 
 
 def predict(contender: str, settings: Namespace) -> Work:
@@ -66,7 +74,7 @@ def both_layers(contender: str, settings: Namespace) -> Work:
 
 
 def mti_net(contender: str, settings: Namespace) -> Work:
-    configs = [load_config("mti-net_hr18s_1xb22-200e_quakecity-544x960").model]
+    configs = [load_config(MTI_NET).model]
     if contender == "stock":
         configs = [Config.fromfile(STOCK / "hrnet/fcn_hr18s_4xb2-40k_cityscapes-512x1024.py").model for _ in range(2)]
         for config, outputs in zip(configs, (COMPONENTS, 1), strict=True):

@@ -29,7 +29,7 @@ CASES = {
     "predict": ("model_cases", "predict", ("stock", "transformers", "ours", "ours, ONNX")),
     "both-layers": ("model_cases", "both_layers", ("stock", "ours")),
     "train": ("model_cases", "train", ("stock", "transformers", "ours")),
-    "mti-net": ("model_cases", "mti_net", ("stock", "ours")),
+    "mti-net": ("model_cases", "mti_net", ("stock", "ours", "ours, ONNX")),
     "samples": ("data_cases", "samples", ("stock", "ours", "ours, pasted offline", "ours, no copy-paste")),
     "score": ("data_cases", "score", ("stock", "ours")),
     "draw": ("data_cases", "draw", ("stock", "ours")),
@@ -40,7 +40,8 @@ _work: Callable[[], Any]
 
 
 def _module_of(case: str, contender: str) -> Any:
-    return import_module("inspect_case" if case == "predict" and contender.startswith("ours") else CASES[case][0])
+    is_as_inspect = "ONNX" in contender or (case == "predict" and contender.startswith("ours"))
+    return import_module("inspect_case" if is_as_inspect else CASES[case][0])
 
 
 def _import(case: str, contender: str) -> None:
