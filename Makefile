@@ -38,11 +38,12 @@ benchmark: $(INSTALLED)
 	$(BIN)/python tools/benchmarks/commands.py
 
 # mmengine requires the OpenCV build that needs libGL, which servers lack.
-# The headless build has the same files, so it is laid over it.
+# The headless build has the same files, so it is laid over it. pip compiles no editable package.
 $(INSTALLED): .python-version requirements.txt pyproject.toml compat/mmcv/_ext.py
 	@$(BIN)/python $(IS_RIGHT_PYTHON) || $(PYTHON) $(IS_RIGHT_PYTHON) || \
 	  { echo "Install Python $(VERSION) as python$(VERSION), or name it: make PYTHON=/path/to/python" >&2; exit 1; }
 	@{ test -x $(BIN)/pip && $(BIN)/python $(IS_RIGHT_PYTHON); } || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
 	$(BIN)/pip install --quiet --no-deps --force-reinstall --constraint requirements.txt opencv-python-headless
+	$(BIN)/python -m compileall -q mmseg_shm
 	touch $@

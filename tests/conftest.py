@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import mmengine.config.config
 import numpy as np
 import pytest
 import torch
@@ -18,6 +19,7 @@ from mmengine import init_default_scope
 from mmengine.structures import PixelData
 from mmseg.registry import MODELS
 from mmseg.structures import SegDataSample
+from yapf.yapflib.yapf_api import FormatCode
 
 import mmseg_shm.plugin  # noqa: F401
 from mmseg_shm.cli.app import main
@@ -33,6 +35,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 torch.set_num_threads(1)
 logging.raiseExceptions = False  # mmengine's global logger outlives the output stream that a test captured.
+
+
+@functools.cache
+def _formatted(text, style):
+    return FormatCode(text, style_config=dict(style))
+
+
+# A run formats its config anew for its log and each checkpoint, which is a tenth of a short one.
+mmengine.config.config.FormatCode = lambda text, style_config: _formatted(text, tuple(style_config.items()))
 
 
 def pytest_runtest_setup(item):

@@ -16,6 +16,8 @@ from mmseg_shm.layers import UNLABELLED, Layer, task_fields, task_names, to_meta
 
 # Each layer's file by its name, then DEPTH's. None stands for labels that this photo lacks.
 TaskFiles = Mapping[str, LabelFile | DepthFile | None]
+# Packing a list saves workers memory, but mmengine then sweeps all of Python's objects, which takes half a second.
+LEAST_SERIALISED = 1000
 
 
 def sample_info(
@@ -65,6 +67,8 @@ class LayeredDataset(BaseDataset):
         samples = self.list_samples()
         if not samples:
             raise InputError(f"This split of {self.root} has no photo. Add data, or change the validation share.")
+        if len(samples) < LEAST_SERIALISED:
+            self.serialize_data = False
         return samples
 
     def full_init(self) -> None:
