@@ -70,10 +70,11 @@ class _RegionSums(torch.autograd.Function):
             # error' = error * right, and (error² * entropy)' = error² * (error + 2 * right * entropy).
             right = 1 - error
             of_focal.mul_(torch.addcmul(error, right, entropy, value=2)).mul_(error)
-            of_enlarged = of_focal.addcmul_(of_error, right).mul_(error).unflatten(2, regions.shape[2:])
-            of_logits[some] = torch.ops.aten.upsample_bilinear2d_backward(
-                of_enlarged, regions.shape[2:], logits[some].shape, False
-            )
+            # As the channels of one image: torch is three times slower on images of one channel, as one stage gives.
+            of_enlarged = of_focal.addcmul_(of_error, right).mul_(error).view(1, -1, *regions.shape[2:])
+            small = (*of_enlarged.shape[:2], *logits.shape[2:])
+            of_small = torch.ops.aten.upsample_bilinear2d_backward(of_enlarged, regions.shape[2:], small, False)
+            of_logits[some] = of_small.view_as(logits[some])
         return of_logits, None
 
 
