@@ -9,13 +9,8 @@ from mmseg_shm.inference.opening import open_model
 
 
 def predict(contender: str, settings: Namespace) -> Callable[[], np.ndarray]:
-    segmenter = open_model(settings.folder / ("ours.onnx" if "ONNX" in contender else "ours.pth"))
+    segmenter = open_model(settings.folder / ("exported.onnx" if "ONNX" in contender else "ours.pth"))
     if settings.half:
         segmenter.network.is_half = True  # type: ignore[attr-defined]
     photo = np.load(settings.folder / "photo.npy")
     return lambda: segmenter(photo).maps["component"]
-
-
-def mti_net(contender: str, settings: Namespace) -> Callable[[], object]:
-    segmenter, photo = open_model(settings.folder / "mti-net.onnx"), np.load(settings.folder / "photo.npy")
-    return lambda: segmenter(photo)

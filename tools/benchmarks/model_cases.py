@@ -46,9 +46,10 @@ def prepare(case: str, settings: Namespace) -> None:
             _random_transformers(settings).save_pretrained(settings.folder / "transformers")
         weights = read_weights(str(settings.checkpoint or settings.folder / "transformers"))
         _save(checkpoint, _our_config(settings), weights, to_metainfo([LAYERS["component"]], False))
-    np.save(settings.folder / "photo.npy", _batch(width)()["inputs"][0].permute(1, 2, 0).contiguous())
-    if case in ("predict", "mti-net") and "ours, ONNX" not in settings.without:
-        export_onnx(open_model(checkpoint, "cpu"), checkpoint.with_suffix(".onnx"))
+    if case in ("predict", "mti-net"):
+        np.save(settings.folder / "photo.npy", _batch(width)()["inputs"][0].permute(1, 2, 0).contiguous())
+        if "ours, ONNX" not in settings.without:
+            export_onnx(open_model(checkpoint, "cpu"), settings.folder / "exported.onnx")
 
 
 def _save(path: Path, config: Config, weights: dict, metainfo: dict) -> None:

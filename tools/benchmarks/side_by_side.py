@@ -39,13 +39,16 @@ HEADER = ("median (s)", "range (s)", "speed", "peak (GB)", "memory", "same answe
 _work: Callable[[], Any]
 
 
-def _module_of(case: str, contender: str) -> Any:
-    is_as_inspect = "ONNX" in contender or (case == "predict" and contender.startswith("ours"))
-    return import_module("inspect_case" if is_as_inspect else CASES[case][0])
+def _function_of(case: str, contender: str) -> Callable[[str, argparse.Namespace], Callable[[], Any]]:
+    module, function, _ = CASES[case]
+    if "ONNX" in contender or (case == "predict" and contender.startswith("ours")):
+        module, function = "inspect_case", "predict"
+    return getattr(import_module(module), function)
 
 
 def _import(case: str, contender: str) -> None:
-    _module_of(case, contender)
+    """Returns nothing: the parent would import the function's module, and later processes inherit its peak memory."""
+    _function_of(case, contender)
 
 
 def _hardware() -> str:
@@ -69,7 +72,7 @@ def _set_up(case: str, contender: str, settings: argparse.Namespace) -> Any:
     """Returns the answer of a first run, which also warms up."""
     global _work
     settings.half = contender.endswith(", bfloat16")
-    _work = getattr(_module_of(case, contender), CASES[case][1])(contender.removesuffix(", bfloat16"), settings)
+    _work = _function_of(case, contender)(contender.removesuffix(", bfloat16"), settings)
     return _work()
 
 
